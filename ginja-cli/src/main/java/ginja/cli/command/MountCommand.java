@@ -17,16 +17,15 @@ import ginja.core.mount.Setup;
 import ginja.core.mount.Startup;
 import ginja.core.platform.Platform;
 import ginja.core.platform.SystemPlatform;
-import ginja.core.processor.Processor;
 import ginja.core.store.RetryingStore;
 import ginja.fuse.MountTable;
 import ginja.fuse.SystemAccounts;
-import ginja.processors.postgres.PostgresProcessor;
+import ginja.processors.Engines;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.Locale;
+import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -95,7 +94,7 @@ public final class MountCommand implements Callable<Integer> {
     @Option(
             names = "--processor",
             paramLabel = "ENGINE",
-            description = "The database engine: postgres.")
+            description = "postgres, innodb or generic (default: by the directory's files).")
     @Nullable String engine;
 
     @Override
@@ -106,7 +105,7 @@ public final class MountCommand implements Callable<Integer> {
                     "--boot protects a database for the first time, --reboot goes on, and --recover restores it");
         }
         Limits chosen = limits.limits();
-        Processor processor = processor();
+        Optional<Engines.Kind> kind = Optional.ofNullable(engine).map(Engines.Kind::parse);
         Platform platform = new SystemPlatform();
         RetryingStore connection = store.connect(platform, !noFencing);
         String passphrase = store.passphrase();
@@ -124,7 +123,7 @@ public final class MountCommand implements Callable<Integer> {
                             files.toString(),
                             new SystemAccounts(),
                             hostName(),
-                            processor,
+                            new Engines(place, kind),
                             passphrase,
                             KeyObject.Cost.DEFAULT,
                             chosen,
@@ -156,14 +155,6 @@ public final class MountCommand implements Callable<Integer> {
                     "a boot needs a passphrase, or --no-encryption",
                     "set GINJA_PASSPHRASE, or use --passphrase-file; keep a copy off this machine, as nothing can be restored without it");
         }
-    }
-
-    private Processor processor() {
-        if (engine != null && !engine.strip().toLowerCase(Locale.ROOT).matches("postgres(ql)?")) {
-            throw new UsageException(
-                    "there is no processor called " + engine, "this version has one: postgres");
-        }
-        return new PostgresProcessor();
     }
 
     /** From the kernel, because a look-up could hang where the network is broken. */

@@ -7,7 +7,6 @@ import ginja.cli.output.Exit;
 import ginja.cli.output.ProgressDisplay;
 import ginja.cli.output.Text;
 import ginja.core.format.RootEntry;
-import ginja.core.mount.Protection;
 import ginja.core.mount.Recovery;
 import ginja.core.processor.Processor;
 import ginja.core.repository.Repository;
@@ -16,7 +15,7 @@ import ginja.core.restore.Restore;
 import ginja.core.restore.Restored;
 import ginja.fuse.MountTable;
 import ginja.fuse.SystemAccounts;
-import ginja.processors.postgres.PostgresProcessor;
+import ginja.processors.Engines;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.concurrent.Callable;
@@ -46,8 +45,7 @@ public final class RestoreCommand implements Callable<Integer> {
             Recovery.requireEmpty(target.disk(), resolved.toString());
             Repository repository = store.open();
             RootEntry head = new RootChain(repository).newest();
-            Processor processor = new PostgresProcessor();
-            Protection.checkProcessor(processor, head);
+            Processor processor = Engines.at(resolved).named(head.processor());
             restored =
                     Restore.run(
                             repository,

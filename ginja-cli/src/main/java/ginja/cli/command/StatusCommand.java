@@ -36,6 +36,7 @@ public final class StatusCommand implements Callable<Integer> {
         line("state", status.state());
         status.reasons().forEach(reason -> line("because", reason));
         status.errors().forEach(error -> line("error", error));
+        status.warnings().forEach(warning -> line("warning", warning));
         line(
                 "at risk",
                 "%d commits, %.1f s (safety %d, batch %d)"

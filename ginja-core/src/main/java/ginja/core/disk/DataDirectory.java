@@ -3,6 +3,7 @@ package ginja.core.disk;
 import java.util.List;
 import java.util.NavigableMap;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.BiConsumer;
 
@@ -59,6 +60,37 @@ public final class DataDirectory {
         } else {
             disk.unlink(path);
         }
+    }
+
+    /** Where a path leads, for a message, if it is a link that may leave the directory. */
+    public static Optional<String> linkOut(Disk disk, RelativePath path, FileStatus status) {
+        return Optional.of(path)
+                .filter(link -> status.type() == FileType.SYMLINK)
+                .map(disk::readLink)
+                .filter(target -> leaves(path, target))
+                .map(RelativePath::display);
+    }
+
+    /** Only leading dots are safe to count: after a name they could be climbing another link. */
+    public static boolean leaves(RelativePath link, String target) {
+        long depth = link.raw().chars().filter(c -> c == '/').count();
+        for (String name : target.split("/", -1)) {
+            if (name.equals("..")) {
+                if (--depth < 0) {
+                    return true;
+                }
+            } else if (!name.isEmpty() && !name.equals(".")) {
+                depth = 0;
+            }
+        }
+        return target.startsWith("/");
+    }
+
+    /** Returns whether there was any entry at or below the path. */
+    public static boolean removeSubtree(NavigableMap<RelativePath, ?> tree, RelativePath path) {
+        Set<RelativePath> found = subtree(tree, path).keySet();
+        found.forEach(tree::remove);
+        return !found.isEmpty();
     }
 
     /** A copy of the entries at and below a path that is not the root. */

@@ -15,6 +15,7 @@ final class LogCodec {
     private static final int JOURNAL_WRITE = 9;
     private static final int COMMIT = 10;
     private static final int BREAK = 11;
+    private static final int PATCH = 12;
 
     private LogCodec() {}
 
@@ -22,6 +23,9 @@ final class LogCodec {
         if (record instanceof LogRecord.Write write) {
             out.putByte(WRITE).putLong(write.file()).putLong(write.offset());
             out.putBytes(write.bytes());
+        } else if (record instanceof LogRecord.Patch patch) {
+            out.putByte(PATCH).putLong(patch.file()).putLong(patch.offset());
+            out.putInt(patch.length()).putBytes(patch.delta());
         } else if (record instanceof LogRecord.Truncate truncate) {
             out.putByte(TRUNCATE).putLong(truncate.file()).putLong(truncate.sizeBytes());
         } else if (record instanceof LogRecord.Allocate allocate) {
@@ -43,7 +47,8 @@ final class LogCodec {
         } else if (record instanceof LogRecord.Commit commit) {
             out.putByte(COMMIT).putInt(commit.count()).putLong(commit.enginePosition());
         } else {
-            out.putByte(BREAK).putText(((LogRecord.Break) record).reason());
+            LogRecord.Break broken = (LogRecord.Break) record;
+            out.putByte(BREAK).putText(broken.reason()).putBoolean(broken.afterRemovals());
         }
     }
 
@@ -51,6 +56,7 @@ final class LogCodec {
         int tag = in.getByte();
         return switch (tag) {
             case WRITE -> new LogRecord.Write(in.getLong(), offset(in), in.getBytes());
+            case PATCH -> patch(in);
             case TRUNCATE -> new LogRecord.Truncate(in.getLong(), offset(in));
             case ALLOCATE ->
                     new LogRecord.Allocate(in.getLong(), in.getInt(), offset(in), offset(in));
@@ -62,9 +68,19 @@ final class LogCodec {
             case JOURNAL_WRITE ->
                     new LogRecord.JournalWrite(belowRoot(in), offset(in), in.getBytes());
             case COMMIT -> new LogRecord.Commit(in.getInt(Integer.MAX_VALUE), in.getLong());
-            case BREAK -> new LogRecord.Break(in.getText());
+            case BREAK -> new LogRecord.Break(in.getText(), in.getBoolean());
             default -> throw in.damage("has a record of unknown kind " + tag);
         };
+    }
+
+    private static LogRecord patch(ObjectReader in) {
+        LogRecord.Patch patch =
+                new LogRecord.Patch(
+                        in.getLong(), offset(in), in.getInt(Format.MAX_FIELD_BYTES), in.getBytes());
+        if (!Delta.fits(patch.delta(), patch.length())) {
+            throw in.damage("has a range outside its write");
+        }
+        return patch;
     }
 
     private static long offset(ObjectReader in) {

@@ -6,6 +6,9 @@ import ginja.core.disk.RelativePath;
 public sealed interface LogRecord {
     record Write(long file, long offset, byte[] bytes) implements LogRecord {}
 
+    /** A write of {@code length} bytes over old ones, as a {@link Delta}. */
+    record Patch(long file, long offset, int length, byte[] delta) implements LogRecord {}
+
     record Truncate(long file, long sizeBytes) implements LogRecord {}
 
     /** The mode is that of {@code fallocate(2)}. */
@@ -33,6 +36,10 @@ public sealed interface LogRecord {
      */
     record Commit(int count, long enginePosition) implements LogRecord {}
 
-    /** Something changed that the log cannot replay. No earlier image replays past here. */
-    record Break(String reason) implements LogRecord {}
+    /**
+     * Something changed that the log cannot replay. No earlier image replays past here.
+     *
+     * @param afterRemovals the unlinks and renames just before it are part of the same accident
+     */
+    record Break(String reason, boolean afterRemovals) implements LogRecord {}
 }

@@ -121,9 +121,9 @@ public record RootEntry(
     }
 
     /** The entry by which this epoch's writer adds an image. */
-    public RootEntry withImage(Instant now, String database, Image added, long confirmedNow) {
-        return new RootEntry(
-                index + 1, now, epoch, processor, database, added, confirmedNow, retention);
+    public RootEntry withImage(
+            Instant now, String kind, String database, Image added, long confirmedNow) {
+        return new RootEntry(index + 1, now, epoch, kind, database, added, confirmedNow, retention);
     }
 
     public byte[] encode(ObjectWriter out) {

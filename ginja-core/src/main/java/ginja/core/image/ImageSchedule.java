@@ -69,6 +69,13 @@ final class ImageSchedule {
         }
     }
 
+    /** As at a checkpoint's end, but only if the log has grown: an idle mount makes no requests. */
+    void offer(long nowNanos, LogSize log) {
+        if (log.bytes() > published.log().bytes()) {
+            checkpointEnded(nowNanos, log);
+        }
+    }
+
     /** Asks for an image that begins from now on, and returns the number that it will reach. */
     long request() {
         wanted = begun + 1;

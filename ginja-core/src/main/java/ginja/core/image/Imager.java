@@ -10,6 +10,7 @@ import ginja.core.platform.Mutex;
 import ginja.core.platform.Platform;
 import ginja.core.processor.ImagePlan;
 import ginja.core.processor.Observer;
+import ginja.core.processor.Processor;
 import ginja.core.processor.Standing;
 import ginja.core.repository.Repository;
 import ginja.core.repository.RootChain;
@@ -103,8 +104,8 @@ public final class Imager {
         this.schedule = new ImageSchedule(every, online, platform.nanoTime() - counted.toNanos());
     }
 
-    public void start(Observer observer) {
-        platform.start("imager", () -> run(observer));
+    public void start(Processor processor, Observer observer) {
+        platform.start("imager", () -> run(processor, observer));
     }
 
     /** A break that the epoch's root entry already records. */
@@ -112,11 +113,11 @@ public final class Imager {
         update(() -> noteBreak(reason));
     }
 
-    public void breakLog(String reason) {
+    public void breakLog(String reason, boolean afterRemovals) {
         update(
                 () -> {
                     if (noteBreak(reason)) {
-                        log.append(new LogRecord.Break(reason));
+                        log.append(new LogRecord.Break(reason, afterRemovals));
                     }
                     earliest = log.end();
                 });
@@ -128,6 +129,10 @@ public final class Imager {
 
     public void checkpointEnded() {
         update(() -> schedule.checkpointEnded(platform.nanoTime(), logSize()));
+    }
+
+    public void offer() {
+        update(() -> schedule.offer(platform.nanoTime(), logSize()));
     }
 
     /** Lets the thread and all who wait see that the log has stopped. */
@@ -225,11 +230,11 @@ public final class Imager {
         return schedule.broke(reason);
     }
 
-    private void run(Observer observer) {
+    private void run(Processor processor, Observer observer) {
         try {
             Duration pause = FIRST_PAUSE;
             while (true) {
-                if (attempt(mutex.get(this::awaitTurn), observer)) {
+                if (attempt(mutex.get(this::awaitTurn), processor.name(), observer)) {
                     pause = FIRST_PAUSE;
                 } else {
                     pause(pause);
@@ -268,14 +273,14 @@ public final class Imager {
     }
 
     /** Returns whether the image was published. */
-    private boolean attempt(ImageSchedule.Ticket ticket, Observer observer) {
+    private boolean attempt(ImageSchedule.Ticket ticket, String processor, Observer observer) {
         try {
             ImagePlan plan = observer.planImage(mutex.get(() -> earliest));
             ImageBuilder.Built built = builder.build(plan);
             update(() -> pagesUploaded += built.image().pages());
             boolean usable = mutex.get(() -> schedule.isUsable(ticket));
             if (usable) {
-                publish(ticket, built, plan.identity());
+                publish(ticket, built, processor, plan.identity());
             }
             return usable;
         } catch (FencedException e) {
@@ -298,12 +303,17 @@ public final class Imager {
         }
     }
 
-    private void publish(ImageSchedule.Ticket ticket, ImageBuilder.Built built, String identity) {
+    private void publish(
+            ImageSchedule.Ticket ticket,
+            ImageBuilder.Built built,
+            String processor,
+            String identity) {
         log.awaitConfirmed(built.until(), FOREVER);
         RootEntry entry =
                 mutex.get(() -> head)
                         .withImage(
                                 platform.now(),
+                                processor,
                                 identity,
                                 built.image(),
                                 log.figures().confirmedObjects());

@@ -3,11 +3,13 @@ package ginja.core.log;
 import ginja.core.format.LogObject;
 import ginja.core.format.LogPosition;
 import ginja.core.format.LogRecord;
+import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Decides when a batch is due, and when a commit may be acknowledged. It has no thread, lock or
@@ -19,6 +21,14 @@ import java.util.Optional;
 final class CommitQueue {
     /** What a record takes beside its bytes, on the heap or encoded. */
     private static final long RECORD_OVERHEAD_BYTES = 200;
+
+    /** Bulk writes leave a quarter of the queue to commits. */
+    private static final int BULK_PERCENT = 75;
+
+    /** While commits wait for the store, they also wait for all the bulk that is ahead of them. */
+    private static final int BULK_PERCENT_BESIDE_WAITS = 5;
+
+    private static final long WAIT_MEMORY_NANOS = Duration.ofMinutes(1).toNanos();
 
     /** A batch, as an uploader gets it. */
     record Cut(long number, long confirmed, List<LogObject.Entry> entries) {}
@@ -49,6 +59,7 @@ final class CommitQueue {
     private long heldBytes;
     private long reservedBytes;
     private long totalBytes;
+    private @Nullable Long commitWaitedNanos;
 
     CommitQueue(long epoch, Limits limits) {
         this.epoch = epoch;
@@ -59,14 +70,21 @@ final class CommitQueue {
      * Sets room aside for a change. If there is none, the open batch becomes due. Only records are
      * waited for: a reservation may be the caller's own, or wait for a lock that the caller holds.
      */
-    boolean tryReserve(long bytes) {
-        if (heldBytes > reservedBytes && heldBytes + bytes > limits.queueBytes()) {
+    boolean tryReserve(long bytes, boolean bulk, long nowNanos) {
+        long room = bulk ? limits.queueBytes() * bulkPercent(nowNanos) / 100 : limits.queueBytes();
+        if (heldBytes > reservedBytes && heldBytes + bytes > room) {
             hurry();
             return false;
         }
         heldBytes += bytes;
         reservedBytes += bytes;
         return true;
+    }
+
+    private int bulkPercent(long nowNanos) {
+        return commitWaitedNanos != null && nowNanos - commitWaitedNanos < WAIT_MEMORY_NANOS
+                ? BULK_PERCENT_BESIDE_WAITS
+                : BULK_PERCENT;
     }
 
     void release(long bytes) {
@@ -144,9 +162,15 @@ final class CommitQueue {
     /** Whether a sync that covers the first {@code covered} commits may return. */
     boolean mayAcknowledge(long covered, long nowNanos) {
         long atRisk = covered - confirmedCommits;
-        return atRisk <= 0
-                || (atRisk < limits.safety()
-                        && oldestCommitAgeNanos(nowNanos) <= limits.safetyTimeout().toNanos());
+        boolean may =
+                atRisk <= 0
+                        || (atRisk < limits.safety()
+                                && oldestCommitAgeNanos(nowNanos)
+                                        <= limits.safetyTimeout().toNanos());
+        if (!may) {
+            commitWaitedNanos = nowNanos;
+        }
+        return may;
     }
 
     /** The age of the oldest unconfirmed commit, or 0. */
@@ -194,6 +218,9 @@ final class CommitQueue {
     private static int payloadBytes(LogRecord record) {
         if (record instanceof LogRecord.Write write) {
             return write.bytes().length;
+        }
+        if (record instanceof LogRecord.Patch patch) {
+            return patch.delta().length;
         }
         return record instanceof LogRecord.JournalWrite write ? write.bytes().length : 0;
     }

@@ -77,8 +77,8 @@ public final class LogWriter {
     }
 
     /** Makes a change once the queue has room for what it will append. */
-    public <T> T withRoom(long bytes, Supplier<T> change) {
-        mutex.run(() -> awaitForDatabase(() -> queue.tryReserve(bytes)));
+    public <T> T withRoom(long bytes, boolean bulk, Supplier<T> change) {
+        mutex.run(() -> awaitForDatabase(() -> queue.tryReserve(bytes, bulk, platform.nanoTime())));
         try {
             return change.get();
         } finally {

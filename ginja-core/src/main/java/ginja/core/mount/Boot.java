@@ -17,21 +17,24 @@ import java.util.UUID;
 /** Protects a directory for the first time, in an empty store. */
 public final class Boot implements Startup {
     private final Setup setup;
+    private final Processor processor;
     private final Processor.Inspection inspection;
 
-    private Boot(Setup setup, Processor.Inspection inspection) {
+    private Boot(Setup setup, Processor processor, Processor.Inspection inspection) {
         this.setup = setup;
+        this.processor = processor;
         this.inspection = inspection;
     }
 
     public static Boot check(Setup setup) {
-        Processor.Inspection inspection = setup.processor().inspect(setup.disk());
+        Processor processor = setup.processors().detect(setup.disk());
+        Processor.Inspection inspection = processor.inspect(setup.disk());
         Repository.firstContent(setup.store())
                 .ifPresent(
                         object -> {
                             throw notEmpty(setup.store(), object);
                         });
-        return new Boot(setup, inspection);
+        return new Boot(setup, processor, inspection);
     }
 
     private static GinjaException notEmpty(RetryingStore store, StoredObject object) {
@@ -55,7 +58,7 @@ public final class Boot implements Startup {
 
     @Override
     public Protection start() {
-        LiveTree tree = Protection.scan(setup, Baseline.NONE);
+        LiveTree tree = Protection.scan(setup, processor, Baseline.NONE);
         Optional<Repository> interrupted =
                 Repository.find(setup.store(), setup.platform(), setup.passphrase());
         interrupted.ifPresent(Repository::requireFencing);
@@ -78,7 +81,7 @@ public final class Boot implements Startup {
         LocalState.of(repository.id(), writer).write(setup.disk());
         RootEntry head =
                 new Takeover(repository, writer, setup.host())
-                        .first(setup.processor().name(), inspection.identity());
+                        .first(processor.name(), inspection.identity());
         return Protection.start(setup, repository, head, tree, Baseline.NONE, false);
     }
 }

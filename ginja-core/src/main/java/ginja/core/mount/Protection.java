@@ -70,15 +70,14 @@ public final class Protection implements AutoCloseable {
         } else if (branch.broken()) {
             imager.startBroken("the files changed while Ginja was not running");
         }
-        Events events = new Reports(setup.platform(), log, imager, checkpoints);
-        this.observer = setup.processor().observe(setup.disk(), events, setup.platform());
+        Events events = new Reports(setup.platform(), tree, log, imager, checkpoints);
+        this.observer = tree.processor().observe(setup.disk(), events, setup.platform());
         this.recorder = new Recorder(tree, log, observer, events, imager::awaitCommitsAllowed);
         this.disk = new ProtectedDisk(recorder);
     }
 
-    static LiveTree scan(Setup setup, Baseline baseline) {
-        return LiveTree.scan(
-                setup.disk(), setup.accounts(), setup.platform(), setup.processor(), baseline);
+    static LiveTree scan(Setup setup, Processor processor, Baseline baseline) {
+        return LiveTree.scan(setup.disk(), setup.accounts(), setup.platform(), processor, baseline);
     }
 
     /** {@code imaged} says that the newest image holds the files just as they are. */
@@ -92,17 +91,8 @@ public final class Protection implements AutoCloseable {
         setup.store().setPatience(RetryingStore.Patience.ENDLESS);
         Protection protection = new Protection(setup, repository, head, tree, baseline);
         protection.imagedAt = imaged ? 0 : UNKNOWN;
-        protection.imager.start(protection.observer);
+        protection.imager.start(tree.processor(), protection.observer);
         return protection;
-    }
-
-    public static void checkProcessor(Processor processor, RootEntry head) {
-        if (!processor.name().equals(head.processor())) {
-            throw new GinjaException(
-                    "the store holds a database of the kind %s, not %s"
-                            .formatted(head.processor(), processor.name()),
-                    "check the URL, or upgrade Ginja");
-        }
     }
 
     public Disk disk() {

@@ -21,14 +21,18 @@ public final class Reboot implements Startup {
     private final RootEntry head;
     private final LocalState state;
     private final LocalState.Claim claim;
+    private final Processor processor;
     private final Processor.Inspection inspection;
 
     private Reboot(Setup setup, Repository repository) {
         this.setup = setup;
         this.repository = repository;
         this.head = new RootChain(repository).newest();
-        this.inspection = setup.processor().inspect(setup.disk());
-        Protection.checkProcessor(setup.processor(), head);
+        this.processor =
+                head.identity().isEmpty()
+                        ? setup.processors().detect(setup.disk())
+                        : setup.processors().named(head.processor());
+        this.inspection = processor.inspect(setup.disk());
         checkIdentity();
         this.state = ownState();
         this.claim =
@@ -59,12 +63,14 @@ public final class Reboot implements Startup {
     @Override
     public Protection start() {
         boolean clean =
-                state.clean() != null && state.clean().equals(LocalState.fingerprint(setup.disk()));
+                state.clean() != null
+                        && processor.name().equals(head.processor())
+                        && state.clean().equals(LocalState.fingerprint(setup.disk()));
         Baseline baseline =
                 head.image() == null
                         ? Baseline.NONE
                         : Baseline.of(repository.manifest(head.image().id()), clean);
-        LiveTree tree = Protection.scan(setup, baseline);
+        LiveTree tree = Protection.scan(setup, processor, baseline);
         repository.requireFencing();
         setup.store().setPatience(RetryingStore.Patience.WORKING);
         // The entry of an interrupted reboot may still land, and must then be recognised as ours.

@@ -38,7 +38,7 @@ public final class Recovery implements Startup {
         this.repository = repository;
         this.scanner = new LogScanner(repository);
         this.head = new RootChain(repository).newest();
-        Protection.checkProcessor(setup.processor(), head);
+        setup.processors().named(head.processor());
         Restore.imageOf(repository, head);
         this.end = scanner.findEnd(head);
     }
@@ -119,7 +119,7 @@ public final class Recovery implements Startup {
             Restore finished = Objects.requireNonNull(restore);
             Baseline baseline = finished.baseline();
             restored = finished.publish(setup.accounts());
-            LiveTree tree = Protection.scan(setup, baseline);
+            LiveTree tree = Protection.scan(setup, finished.processor(), baseline);
             return Protection.start(setup, repository, entry, tree, baseline, false);
         } finally {
             Stream.ofNullable(restore).forEach(Restore::close);
@@ -140,7 +140,12 @@ public final class Recovery implements Startup {
     private Restore restoreAfresh(RootEntry from, LogEnd to) {
         Stream.ofNullable(restore).forEach(Restore::close);
         Restore fresh =
-                new Restore(repository, from, setup.processor(), setup.disk(), setup.progress());
+                new Restore(
+                        repository,
+                        from,
+                        setup.processors().named(from.processor()),
+                        setup.disk(),
+                        setup.progress());
         restore = fresh;
         fresh.fetchImage();
         fresh.replayTo(from, to);

@@ -8,9 +8,11 @@ import ginja.core.log.LogWriter;
 import ginja.core.platform.Platform;
 import ginja.core.processor.Events;
 import ginja.core.processor.Standing;
+import ginja.core.tree.LiveTree;
 
 /** Takes what a processor reports to the parts that act on it. */
-record Reports(Platform platform, LogWriter log, Imager imager, Checkpoints checkpoints)
+record Reports(
+        Platform platform, LiveTree tree, LogWriter log, Imager imager, Checkpoints checkpoints)
         implements Events {
     @Override
     public LogPosition position() {
@@ -29,7 +31,28 @@ record Reports(Platform platform, LogWriter log, Imager imager, Checkpoints chec
 
     @Override
     public void breakLog(String reason) {
-        imager.breakLog(reason);
+        imager.breakLog(reason, false);
+    }
+
+    @Override
+    public void breakLogAfterRemovals(String reason) {
+        imager.breakLog(reason, true);
+    }
+
+    @Override
+    public void reclassify(String reason) {
+        breakLog(reason);
+        tree.reclassify();
+    }
+
+    @Override
+    public void imageMayStart() {
+        imager.offer();
+    }
+
+    @Override
+    public boolean isHoldingBack() {
+        return !log.figures().longestWait().isZero() || imager.figures().holdsCommits();
     }
 
     @Override

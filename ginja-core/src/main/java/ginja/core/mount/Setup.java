@@ -6,7 +6,7 @@ import ginja.core.disk.Disk;
 import ginja.core.format.KeyObject;
 import ginja.core.log.Limits;
 import ginja.core.platform.Platform;
-import ginja.core.processor.Processor;
+import ginja.core.processor.Processors;
 import ginja.core.store.RetryingStore;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
@@ -28,7 +28,7 @@ public record Setup(
         String directory,
         Accounts accounts,
         String host,
-        Processor processor,
+        Processors processors,
         @Nullable String passphrase,
         KeyObject.Cost keyCost,
         Limits limits,

@@ -16,6 +16,18 @@ public interface Events {
     /** Something has changed that the log cannot replay. */
     void breakLog(String reason);
 
+    /** Likewise, but a restore also leaves out the unlinks and renames that led up to it. */
+    void breakLogAfterRemovals(String reason);
+
+    /** Paths have changed their classes, which is a break. Only from {@code nameChanged}. */
+    void reclassify(String reason);
+
+    /** An image that is due may start now, for engines whose images need no checkpoint. */
+    void imageMayStart();
+
+    /** Whether a write or a sync is waiting for the store, so that the engine cannot go on. */
+    boolean isHoldingBack();
+
     void checkpointBegan();
 
     void checkpointEnded();

@@ -20,6 +20,22 @@ public interface ImagePlan {
         private static final long serialVersionUID = 1;
     }
 
+    /** For an engine whose log holds every change, so that an image is just its files. */
+    record Plain(@Override String identity) implements ImagePlan {
+        @Override
+        public Optional<LogPosition> from() {
+            return Optional.empty();
+        }
+
+        @Override
+        public boolean omits(RelativePath path, Predicate<RelativePath> exists) {
+            return false;
+        }
+
+        @Override
+        public void attach(Attachments attachments) {}
+    }
+
     /** The database's own id, or empty if there is no database yet. */
     String identity();
 

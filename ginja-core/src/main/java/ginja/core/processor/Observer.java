@@ -15,6 +15,24 @@ public interface Observer {
     /** The bytes or the size of a file changed. */
     void contentChanged(RelativePath path);
 
+    /**
+     * Bytes are about to be written to an ordered file. Returns false to leave them to images. Such
+     * a range must be left out always, as later writes are logged by their difference from it.
+     */
+    default boolean logsWrite(RelativePath path, long offset, ByteBuffer bytes) {
+        return true;
+    }
+
+    /** An ordered file was unlinked or truncated. Returns whether that commits. */
+    default boolean discarded(RelativePath path) {
+        return false;
+    }
+
+    /** Returns whether the sync commits. */
+    default boolean syncingDirectory(RelativePath path) {
+        return false;
+    }
+
     /** Bytes were written to a journal file, or arrived in one by a rename. */
     void journalWritten(RelativePath path, long offset, ByteBuffer bytes);
 

@@ -4,6 +4,7 @@ import ginja.core.disk.Disk;
 import ginja.core.disk.RelativePath;
 import ginja.core.platform.Platform;
 import java.util.List;
+import java.util.Optional;
 
 /** All that Ginja knows about one database engine. */
 public interface Processor {
@@ -21,6 +22,11 @@ public interface Processor {
     /** Depends on the path alone. All below an ignored directory is ignored. */
     FileClass classify(RelativePath path);
 
+    /** Whether an ordered file is written in the background, so that commits should go first. */
+    default boolean isBulk(RelativePath path) {
+        return false;
+    }
+
     /** Looks at a directory before it is mounted, and refuses one that is running or unsafe. */
     Inspection inspect(Disk disk);
 
@@ -37,5 +43,5 @@ public interface Processor {
     List<String> finishRestore(RestoredFiles files, long enginePosition);
 
     /** The file without which the engine will not start. A restore puts it in place last. */
-    RelativePath startFile();
+    Optional<RelativePath> startFile();
 }

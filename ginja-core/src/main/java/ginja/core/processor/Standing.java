@@ -8,9 +8,15 @@ import org.jspecify.annotations.Nullable;
  *
  * @param obstacle why no image could be used now, and what to do; null if one could
  * @param hazards what voids the promise at present, each with its remedy
+ * @param warnings what narrows the promise, or could not be checked
  */
-public record Standing(Activity activity, @Nullable String obstacle, List<String> hazards) {
+public record Standing(
+        Activity activity, @Nullable String obstacle, List<String> hazards, List<String> warnings) {
     public static final Standing STOPPED = new Standing(Activity.STOPPED, null, List.of());
+
+    public Standing(Activity activity, @Nullable String obstacle, List<String> hazards) {
+        this(activity, obstacle, hazards, List.of());
+    }
 
     public enum Activity {
         STOPPED,

@@ -12,6 +12,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 
 /** Gives staged files their names. The engine's start file comes last, once all else is durable. */
 final class Publication {
@@ -29,12 +30,13 @@ final class Publication {
     }
 
     /** Returns what the user should know. A failure takes back what was published. */
-    static List<String> publish(Staging staging, Accounts accounts, RelativePath startFile) {
+    static List<String> publish(
+            Staging staging, Accounts accounts, Optional<RelativePath> startFile) {
         Publication publication = new Publication(staging, accounts);
         try {
             publication.run(startFile);
         } catch (RuntimeException e) {
-            DataDirectory.remove(staging.disk, startFile);
+            startFile.ifPresent(path -> DataDirectory.remove(staging.disk, path));
             staging.names().keySet().stream()
                     .filter(path -> !path.isRoot() && path.parent().isRoot())
                     .forEach(path -> DataDirectory.remove(staging.disk, path));
@@ -44,21 +46,20 @@ final class Publication {
         return publication.notes;
     }
 
-    private void run(RelativePath startFile) {
+    private void run(Optional<RelativePath> startFile) {
         staging.closeFiles();
         Map<Staging.Item, RelativePath> placed = new HashMap<>();
         staging.names()
                 .forEach(
                         (path, item) -> {
-                            if (!path.isRoot() && !path.equals(startFile)) {
+                            if (!path.isRoot() && !startFile.equals(Optional.of(path))) {
                                 place(path, item, placed);
                             }
                         });
         disk.syncAll();
-        Staging.Item start = staging.names().get(startFile);
-        if (start != null) {
-            place(startFile, start, placed);
-        }
+        startFile
+                .map(staging.names()::get)
+                .ifPresent(start -> place(startFile.orElseThrow(), start, placed));
         staging.close();
         staging.names()
                 .descendingMap()
@@ -76,7 +77,7 @@ final class Publication {
         Inode inode = item.inode;
         if (inode.type() == FileType.DIRECTORY) {
             disk.makeDirectory(path, PRIVATE_DIRECTORY, Owner.DEFAULT);
-        } else if (inode.type() == FileType.SYMLINK && leavesDirectory(path, inode.target())) {
+        } else if (inode.type() == FileType.SYMLINK && DataDirectory.leaves(path, inode.target())) {
             notes.add(
                     "%s was a link to %s, outside the directory, and is not restored: link it again if this server should use that"
                             .formatted(path, RelativePath.display(inode.target())));
@@ -96,20 +97,5 @@ final class Publication {
     private void setAttributes(RelativePath path, Attributes attributes) {
         disk.setOwner(path, ownership.of(attributes));
         disk.setPermissions(path, attributes.permissions());
-    }
-
-    /** Only leading dots are safe to count: after a name they could be climbing another link. */
-    private static boolean leavesDirectory(RelativePath link, String target) {
-        long depth = link.raw().chars().filter(c -> c == '/').count();
-        for (String name : target.split("/", -1)) {
-            if (name.equals("..")) {
-                if (--depth < 0) {
-                    return true;
-                }
-            } else if (!name.isEmpty() && !name.equals(".")) {
-                depth = 0;
-            }
-        }
-        return target.startsWith("/");
     }
 }

@@ -3,6 +3,7 @@ package ginja.core.restore;
 import ginja.core.DamageException;
 import ginja.core.disk.FileType;
 import ginja.core.disk.OpenFile;
+import ginja.core.format.Delta;
 import ginja.core.format.Inode;
 import ginja.core.format.Keys;
 import ginja.core.format.LogObject;
@@ -13,7 +14,9 @@ import ginja.core.format.Pages;
 import ginja.core.repository.LogReader;
 import java.nio.ByteBuffer;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -22,6 +25,7 @@ import org.roaringbitmap.RoaringBitmap;
 /** Applies log records to a staged image, and notes the pages that then differ from it. */
 final class Replay implements LogReader.Visitor {
     private static final int ZERO_CHUNK_BYTES = 1 << 20;
+    private static final int MAX_HELD_REMOVALS = 200_000;
 
     final Map<Long, RoaringBitmap> dirty = new HashMap<>();
     long nextFileId;
@@ -35,6 +39,11 @@ final class Replay implements LogReader.Visitor {
     private final Staging staging;
     private final Manifest image;
 
+    /** Unlinks and renames that a break may yet show to be an accident, and where they begin. */
+    private final List<LogRecord> removals = new ArrayList<>();
+
+    private @Nullable LogPosition removalsFrom;
+
     Replay(Staging staging, Manifest image) {
         this.staging = staging;
         this.image = image;
@@ -44,6 +53,18 @@ final class Replay implements LogReader.Visitor {
     @Override
     public boolean visit(LogPosition position, LogObject.Entry entry) {
         LogRecord record = entry.record();
+        if ((record instanceof LogRecord.Unlink || record instanceof LogRecord.Rename)
+                && !position.isBefore(image.until())
+                && removals.size() < MAX_HELD_REMOVALS) {
+            removalsFrom = removals.isEmpty() ? position : removalsFrom;
+            removals.add(record);
+            return true;
+        }
+        if (record instanceof LogRecord.Break broken && broken.afterRemovals()) {
+            removals.clear();
+        } else {
+            applyRemovals();
+        }
         if (record instanceof LogRecord.JournalWrite write) {
             staging.write(write.path(), write.offset(), write.bytes());
         } else if (record instanceof LogRecord.Commit commit) {
@@ -62,6 +83,20 @@ final class Replay implements LogReader.Visitor {
         return stoppedBy == null;
     }
 
+    /** Ends a stretch of the log, and returns the point that the files stand at. */
+    LogPosition endAt(LogPosition read) {
+        if (stoppedBy == null) {
+            applyRemovals();
+        }
+        return removalsFrom == null ? read : removalsFrom;
+    }
+
+    private void applyRemovals() {
+        removals.forEach(this::apply);
+        removals.clear();
+        removalsFrom = null;
+    }
+
     private void apply(LogRecord record) {
         if (record instanceof LogRecord.Write write) {
             change(
@@ -69,6 +104,12 @@ final class Replay implements LogReader.Visitor {
                     write.offset(),
                     write.offset() + write.bytes().length,
                     file -> file.writeFully(ByteBuffer.wrap(write.bytes()), write.offset()));
+        } else if (record instanceof LogRecord.Patch patch) {
+            change(
+                    patch.file(),
+                    patch.offset(),
+                    patch.offset() + patch.length(),
+                    file -> patch(file, patch));
         } else if (record instanceof LogRecord.Truncate truncate) {
             change(truncate.file(), 0, 0, file -> file.truncate(truncate.sizeBytes()));
         } else if (record instanceof LogRecord.Allocate allocate) {
@@ -103,6 +144,13 @@ final class Replay implements LogReader.Visitor {
         RoaringBitmap pages = dirty.computeIfAbsent(id, unused -> new RoaringBitmap());
         Pages.mark(pages, fromByte, Math.min(toByte, after));
         Pages.mark(pages, Math.min(before, after), Math.max(before, after));
+    }
+
+    private static void patch(OpenFile file, LogRecord.Patch patch) {
+        byte[] bytes = new byte[patch.length()];
+        file.read(ByteBuffer.wrap(bytes), patch.offset());
+        Delta.apply(patch.delta(), bytes);
+        file.writeFully(ByteBuffer.wrap(bytes), patch.offset());
     }
 
     /** By plain writes, as the target's file system may lack the mode. */

@@ -109,7 +109,9 @@ public final class Restore implements AutoCloseable {
                         stretch.epoch() == reached.epoch()
                                 ? reached
                                 : LogPosition.after(stretch.epoch(), 0);
-                reached = LogReader.read(repository, from, stretch.end(), replay, progress);
+                reached =
+                        replay.endAt(
+                                LogReader.read(repository, from, stretch.end(), replay, progress));
             }
         }
         if (reached.isBefore(manifest.until())) {
@@ -134,6 +136,10 @@ public final class Restore implements AutoCloseable {
                 ? null
                 : "the mount of %s on %s never finished its first image: nothing done since the mount before it is restored"
                         .formatted(epoch.started(), epoch.host());
+    }
+
+    public Processor processor() {
+        return processor;
     }
 
     public RootEntry.Image image() {

@@ -125,9 +125,27 @@ public final class LiveTree {
                                 node.takeDirty()));
     }
 
+    /** Asks the processor anew about every path. The log cannot follow that. */
+    public void reclassify() {
+        mutex.run(() -> nodes.values().forEach(node -> node.mutex.run(() -> reclassify(node))));
+    }
+
+    private void reclassify(Node node) {
+        setNames(node, node.names);
+        if (node.fileClass.isImaged()) {
+            renumber(node);
+        } else {
+            node.id = Node.NO_ID;
+        }
+    }
+
     /** An id that no file has had. */
     public long newFileId() {
         return nextId.getAndIncrement();
+    }
+
+    public Processor processor() {
+        return processor;
     }
 
     public long nextFileId() {
@@ -191,5 +209,7 @@ public final class LiveTree {
                         .map(name -> classify(name, node))
                         .min(Comparator.naturalOrder())
                         .orElse(FileClass.IGNORED);
+        node.bulk =
+                node.fileClass == FileClass.ORDERED && names.stream().allMatch(processor::isBulk);
     }
 }

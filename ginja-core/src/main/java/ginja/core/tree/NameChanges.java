@@ -149,6 +149,7 @@ final class NameChanges {
                 if (!Arrays.equals(chunk, 0, length, zeros, 0, length)) {
                     recorder.log.withRoom(
                             length,
+                            false,
                             () -> {
                                 ship.accept(offset, Arrays.copyOf(chunk, length));
                                 return length;

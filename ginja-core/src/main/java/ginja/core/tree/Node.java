@@ -26,6 +26,7 @@ final class Node {
     final Mutex mutex;
     List<RelativePath> names = List.of();
     volatile FileClass fileClass = FileClass.IGNORED;
+    volatile boolean bulk;
 
     /** A journal that is removed while it is open goes on being shipped, under its last name. */
     @Nullable RelativePath lostJournalName;

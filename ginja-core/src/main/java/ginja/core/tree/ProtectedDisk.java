@@ -49,13 +49,17 @@ public final class ProtectedDisk implements Disk {
         return tree.mutex.get(
                 () ->
                         new ProtectedFile(
-                                recorder, names.at(visible(path)), disk.open(path, access)));
+                                recorder,
+                                names.at(visible(path)),
+                                disk.open(path, access),
+                                access));
     }
 
     @Override
     public OpenFile create(RelativePath path, int permissions, Owner owner) {
         return recorder.change(
                 isLogged(path),
+                false,
                 0,
                 tree.mutex,
                 () -> {
@@ -66,7 +70,7 @@ public final class ProtectedDisk implements Disk {
                         file.close();
                         throw e;
                     }
-                    return new ProtectedFile(recorder, names.at(path), file);
+                    return new ProtectedFile(recorder, names.at(path), file, Access.READ_WRITE);
                 });
     }
 
@@ -113,6 +117,7 @@ public final class ProtectedDisk implements Disk {
     @Override
     public void unlink(RelativePath path) {
         remove(path, () -> disk.unlink(visible(path)));
+        recorder.discarded(path);
     }
 
     @Override
@@ -139,7 +144,12 @@ public final class ProtectedDisk implements Disk {
     @Override
     public void syncDirectory(RelativePath path) {
         recorder.log.checkRunning();
-        disk.syncDirectory(visible(path));
+        boolean commits = recorder.observer.syncingDirectory(visible(path));
+        long covered = commits ? recorder.log.commits() : 0;
+        disk.syncDirectory(path);
+        if (commits) {
+            recorder.awaitCommit(covered);
+        }
     }
 
     @Override
@@ -194,6 +204,7 @@ public final class ProtectedDisk implements Disk {
     private void change(boolean logged, Runnable change) {
         recorder.change(
                 logged,
+                false,
                 0,
                 tree.mutex,
                 () -> {

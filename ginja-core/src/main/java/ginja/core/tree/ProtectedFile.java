@@ -1,15 +1,20 @@
 package ginja.core.tree;
 
+import ginja.core.disk.Access;
 import ginja.core.disk.DiskException;
 import ginja.core.disk.FileStatus;
 import ginja.core.disk.OpenFile;
 import ginja.core.disk.RelativePath;
+import ginja.core.format.Delta;
 import ginja.core.format.Format;
 import ginja.core.format.LogRecord;
 import ginja.core.format.Pages;
 import ginja.core.processor.FileClass;
 import java.nio.ByteBuffer;
+import java.util.Arrays;
+import java.util.Optional;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** An open file whose changes mark pages dirty and reach the log before they are answered. */
 final class ProtectedFile implements OpenFile {
@@ -18,11 +23,13 @@ final class ProtectedFile implements OpenFile {
     private final Recorder recorder;
     private final Node node;
     private final OpenFile file;
+    private final Access access;
 
-    ProtectedFile(Recorder recorder, Node node, OpenFile file) {
+    ProtectedFile(Recorder recorder, Node node, OpenFile file, Access access) {
         this.recorder = recorder;
         this.node = node;
         this.file = file;
+        this.access = access;
     }
 
     @Override
@@ -34,27 +41,75 @@ final class ProtectedFile implements OpenFile {
     public int write(ByteBuffer bytes, long offset) {
         int length = Math.min(bytes.remaining(), Format.MAX_FIELD_BYTES);
         checkSize(offset, length);
-        return change(
-                length,
-                () -> {
-                    int written = file.write(bytes.slice(bytes.position(), length), offset);
-                    if (written > 0) {
-                        recorder.record(
-                                () -> recordWrite(bytes.slice(bytes.position(), written), offset));
-                    }
-                    return written;
-                });
+        return change(length, () -> writeLocked(bytes.slice(bytes.position(), length), offset));
     }
 
-    private void recordWrite(ByteBuffer bytes, long offset) {
-        node.markWritten(offset, offset + bytes.remaining());
-        recorder.logIfOrdered(
-                node,
-                () -> {
-                    byte[] copy = new byte[bytes.remaining()];
-                    bytes.get(0, copy);
-                    return new LogRecord.Write(node.id, offset, copy);
-                });
+    private int writeLocked(ByteBuffer bytes, long offset) {
+        boolean overwrites = offset + bytes.remaining() <= node.sizeBytes;
+        boolean logged =
+                node.fileClass == FileClass.ORDERED && (isWanted(bytes, offset) || !overwrites);
+        // The local file is what a restore has at this point of the log, so it needs no cache.
+        byte[] before =
+                logged && overwrites && access == Access.READ_WRITE
+                        ? readOld(offset, bytes.remaining())
+                        : null;
+        int written = file.write(bytes, offset);
+        if (written > 0) {
+            ByteBuffer done = bytes.slice(0, written);
+            recorder.record(
+                    () -> {
+                        node.markWritten(offset, offset + written);
+                        if (logged) {
+                            logWrite(done, offset, before);
+                        }
+                        reportWrite(done, offset);
+                    });
+        }
+        return written;
+    }
+
+    private boolean isWanted(ByteBuffer bytes, long offset) {
+        boolean wanted = false;
+        for (RelativePath name : node.names) {
+            wanted |= recorder.observer.logsWrite(name, offset, bytes.duplicate());
+        }
+        return wanted;
+    }
+
+    /** Null if they cannot be read: the write may be what mends a bad sector. */
+    private byte @Nullable [] readOld(long offset, int length) {
+        byte[] old = new byte[length];
+        try {
+            return file.read(ByteBuffer.wrap(old), offset) == length ? old : null;
+        } catch (DiskException unreadable) {
+            return null;
+        }
+    }
+
+    private void logWrite(ByteBuffer bytes, long offset, byte @Nullable [] before) {
+        byte[] after = new byte[bytes.remaining()];
+        bytes.get(0, after);
+        Optional<byte[]> delta =
+                before == null || before.length != after.length
+                        ? Optional.empty()
+                        : Delta.between(before, after);
+        if (delta.isEmpty() && isZeros(after)) {
+            // Databases grow their files by the megabyte of these.
+            recorder.logIfOrdered(
+                    node, () -> new LogRecord.Allocate(node.id, ZERO_RANGE, offset, after.length));
+        } else if (delta.isEmpty()) {
+            recorder.logIfOrdered(node, () -> new LogRecord.Write(node.id, offset, after));
+        } else if (delta.get().length > 0) {
+            recorder.logIfOrdered(
+                    node, () -> new LogRecord.Patch(node.id, offset, after.length, delta.get()));
+        }
+    }
+
+    private static boolean isZeros(byte[] bytes) {
+        return bytes[0] == 0 && Arrays.equals(bytes, 0, bytes.length - 1, bytes, 1, bytes.length);
+    }
+
+    private void reportWrite(ByteBuffer bytes, long offset) {
         for (RelativePath name : node.reportedNames()) {
             // A backup tool may have linked the file elsewhere, so any name may be the journal's.
             if ((node.names.size() == 1 ? node.fileClass : recorder.tree.classify(name))
@@ -76,6 +131,7 @@ final class ProtectedFile implements OpenFile {
                     recorder.record(() -> recordSize(sizeBytes));
                     return sizeBytes;
                 });
+        node.mutex.get(() -> node.names).stream().limit(1).forEach(recorder::discarded);
     }
 
     private void recordSize(long sizeBytes) {
@@ -135,9 +191,7 @@ final class ProtectedFile implements OpenFile {
         long covered = commits ? recorder.log.commits() : 0;
         file.sync(dataOnly);
         if (commits) {
-            recorder.log.awaitSafety(covered);
-            // Last, as it may close during the wait, and status then says that commits are held.
-            recorder.gate.awaitOpen();
+            recorder.awaitCommit(covered);
         }
     }
 
@@ -161,7 +215,7 @@ final class ProtectedFile implements OpenFile {
     }
 
     private <T> T change(long bytes, Supplier<T> change) {
-        return recorder.change(node.fileClass.isLogged(), bytes, node.mutex, change);
+        return recorder.change(node.fileClass.isLogged(), node.bulk, bytes, node.mutex, change);
     }
 
     private static void checkSize(long offset, long length) {

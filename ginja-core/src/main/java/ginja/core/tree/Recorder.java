@@ -1,6 +1,7 @@
 package ginja.core.tree;
 
 import ginja.core.GinjaException;
+import ginja.core.disk.RelativePath;
 import ginja.core.format.LogRecord;
 import ginja.core.log.LogWriter;
 import ginja.core.platform.Mutex;
@@ -46,14 +47,28 @@ public final class Recorder {
     }
 
     /** Makes a change under a mutex, first reserving room if the log is to carry it. */
-    <T> T change(boolean logged, long bytes, Mutex mutex, Supplier<T> change) {
+    <T> T change(boolean logged, boolean bulk, long bytes, Mutex mutex, Supplier<T> change) {
         changes.incrementAndGet();
         try {
             return logged
-                    ? log.withRoom(bytes + SPARE_BYTES, () -> mutex.get(change))
+                    ? log.withRoom(bytes + SPARE_BYTES, bulk, () -> mutex.get(change))
                     : mutex.get(change);
         } finally {
             changes.incrementAndGet();
+        }
+    }
+
+    /** Returns once a change that covers that many commits may be acknowledged. */
+    void awaitCommit(long covered) {
+        log.awaitSafety(covered);
+        // Last, as it may close during the wait, and status then says that commits are held.
+        gate.awaitOpen();
+    }
+
+    /** Waits if the engine commits by unlinking or truncating. The caller holds no mutex. */
+    void discarded(RelativePath path) {
+        if (tree.classify(path) == FileClass.ORDERED && observer.discarded(path)) {
+            awaitCommit(log.commits());
         }
     }
 

@@ -37,10 +37,21 @@ final class Values {
                             LogRecord.JournalWrite.class,
                             () -> new LogRecord.JournalWrite(path(), size(), bytes())),
                     kind(LogRecord.Commit.class, () -> new LogRecord.Commit(count(), any())),
-                    kind(LogRecord.Break.class, () -> new LogRecord.Break(text())));
+                    kind(LogRecord.Break.class, () -> new LogRecord.Break(text(), any() < 0)),
+                    kind(LogRecord.Patch.class, this::patch));
 
     Values(Random random) {
         this.random = random;
+    }
+
+    private LogRecord patch() {
+        byte[] after = new byte[100 + random.nextInt(1000)];
+        after[random.nextInt(after.length)] = 1;
+        return new LogRecord.Patch(
+                any(),
+                size(),
+                after.length,
+                Delta.between(new byte[after.length], after).orElseThrow());
     }
 
     LogRecord record(Class<?> kind) {

@@ -134,8 +134,8 @@ class CommitQueueTest {
     @Test
     @Tag("invariant-6")
     void reservationsAloneNeverRefuseRoom() {
-        assertThat(queue.tryReserve(1_000_000)).isTrue();
-        assertThat(queue.tryReserve(1_000_000)).as("no upload could free any").isTrue();
+        assertThat(queue.tryReserve(1_000_000, false, 0)).isTrue();
+        assertThat(queue.tryReserve(1_000_000, false, 0)).as("no upload could free any").isTrue();
     }
 
     @Test
@@ -143,12 +143,12 @@ class CommitQueueTest {
     void aFullQueueRefusesRoomUntilABatchIsConfirmed() {
         write(12_000, 0);
         write(9_000, 0);
-        assertThat(queue.tryReserve(3_000)).isTrue();
-        assertThat(queue.tryReserve(3_000)).isFalse();
+        assertThat(queue.tryReserve(3_000, false, 0)).isTrue();
+        assertThat(queue.tryReserve(3_000, false, 0)).isFalse();
         long first = cut(0);
         assertThat(cut(0)).as("the open batch is due, as a writer waits").isEqualTo(2);
-        assertThat(queue.tryReserve(3_000)).isFalse();
+        assertThat(queue.tryReserve(3_000, false, 0)).isFalse();
         queue.stored(first);
-        assertThat(queue.tryReserve(3_000)).isTrue();
+        assertThat(queue.tryReserve(3_000, false, 0)).isTrue();
     }
 }

@@ -24,7 +24,7 @@ class LogScannerTest {
         Repository repository = Repository.create(store, platform, null, KeyObject.Cost.DEFAULT);
         RootEntry stale = new Takeover(repository, platform.randomId(), "host").first("test", "");
         RootEntry.Image image = new RootEntry.Image(new ImageId(1, 1), true, platform.now(), 0, 0);
-        new RootChain(repository).tryAppend(stale.withImage(platform.now(), "", image, 7));
+        new RootChain(repository).tryAppend(stale.withImage(platform.now(), "", "", image, 7));
 
         assertThat(new LogScanner(repository).findEnd(stale).objects()).isEqualTo(7);
     }

@@ -33,8 +33,8 @@ public final class PostgresProcessor implements Processor {
     }
 
     @Override
-    public RelativePath startFile() {
-        return Layout.CONTROL;
+    public Optional<RelativePath> startFile() {
+        return Optional.of(Layout.CONTROL);
     }
 
     @Override

@@ -33,7 +33,7 @@ class ConformanceTest {
         lab.check(Command.of("bindfs", Files.createDirectory(lab.path("beneath")), bindfs));
         pjdfstest(lab, "a bare directory", Files.createDirectory(lab.path("bare")));
         Cases reference = pjdfstest(lab, "bindfs", bindfs);
-        EmptyMount ginja = EmptyMount.boot(lab);
+        EmptyMount ginja = EmptyMount.boot(lab, "postgres");
         Cases cases = pjdfstest(lab, "Ginja", ginja.directory());
 
         List<String> explained =
@@ -51,7 +51,7 @@ class ConformanceTest {
     @ParameterizedTest
     @ValueSource(strings = {"ordered.conf", "image-only"})
     void fsxPassesAndItsFileIsRestored(String name, Lab lab) throws IOException {
-        EmptyMount ginja = EmptyMount.boot(lab);
+        EmptyMount ginja = EmptyMount.boot(lab, "postgres");
         Path file = ginja.directory().resolve(name);
         Path config = Files.writeString(lab.path("fsx.toml"), resource("fsx.toml"));
         long seed = lab.random().nextLong() >>> 1;

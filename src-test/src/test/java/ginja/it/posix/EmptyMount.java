@@ -9,11 +9,14 @@ import java.nio.file.Path;
 
 /** A mount of an empty directory, with a store in a local folder. */
 record EmptyMount(Lab lab, Mount mount) {
-    static EmptyMount boot(Lab lab) throws IOException {
+    static EmptyMount boot(Lab lab, String processor) throws IOException {
         Path store = Files.createDirectory(lab.path("store"));
         Path directory = Files.createDirectory(lab.path("mount"));
         Ginja ginja = Ginja.on(lab, Ginja.home(), "file://" + store);
-        return new EmptyMount(lab, ginja.mount("--boot", directory, "--batch-timeout", "100ms"));
+        return new EmptyMount(
+                lab,
+                ginja.mount(
+                        "--boot", directory, "--batch-timeout", "100ms", "--processor", processor));
     }
 
     Path directory() {

@@ -37,7 +37,7 @@ class ModelTest {
     @Tag("invariant-8")
     @Tag("invariant-11")
     void theMountAndItsRestoresMatchAPlainDirectory(Lab lab) throws IOException {
-        EmptyMount ginja = EmptyMount.boot(lab);
+        EmptyMount ginja = EmptyMount.boot(lab, "postgres");
         Path model = Files.createDirectory(lab.path("model"));
         try (Calls plain = new Calls(model);
                 Calls mounted = new Calls(ginja.directory())) {

@@ -97,7 +97,14 @@ final class FileWork {
     }
 
     private void write(OpenFile file) {
-        file.writeFully(ByteBuffer.wrap(dice.bytes(8 + dice.below(120))), someOffset());
+        byte[] bytes = dice.bytes(8 + dice.below(120));
+        long offset = someOffset();
+        if (dice.percent(50)) {
+            // As with a page, most bytes stay as they were, so the log gets a delta.
+            offset = dice.below((int) Math.max(1, file.status().sizeBytes() - bytes.length));
+            file.read(ByteBuffer.wrap(bytes, 0, bytes.length - 8), offset);
+        }
+        file.writeFully(ByteBuffer.wrap(bytes), offset);
     }
 
     private void changeAttributes(RelativePath path) {

@@ -7,12 +7,24 @@ import ginja.core.processor.Events;
 import ginja.core.processor.FileClass;
 import ginja.core.processor.Observer;
 import ginja.core.processor.Processor;
+import ginja.core.processor.Processors;
 import ginja.core.processor.RestoredFiles;
 import java.util.List;
+import java.util.Optional;
 
 /** What Ginja knows about the model database. */
-final class ModelProcessor implements Processor {
+final class ModelProcessor implements Processor, Processors {
     static final String IDENTITY = "model database";
+
+    @Override
+    public Processor detect(Disk disk) {
+        return this;
+    }
+
+    @Override
+    public Processor named(String name) {
+        return this;
+    }
 
     @Override
     public String name() {
@@ -41,7 +53,7 @@ final class ModelProcessor implements Processor {
     }
 
     @Override
-    public RelativePath startFile() {
-        return Layout.CONTROL;
+    public Optional<RelativePath> startFile() {
+        return Optional.of(Layout.CONTROL);
     }
 }

@@ -28,7 +28,9 @@ enum PlantedFault {
             "Imager.Request request = imager.request();",
             "Imager.Request request = new Imager.Request(0, 0);"),
     BREAK_IGNORED_BY_RESTORE("restore/Replay", "stoppedBy = entry;", ""),
-    COMMITS_PASS_A_BREAK("tree/ProtectedFile", "recorder.gate.awaitOpen();", ""),
+    COMMITS_PASS_A_BREAK("tree/Recorder", "gate.awaitOpen();", ""),
+    DELTA_NOT_AGAINST_THE_FILE(
+            "restore/Replay", "file.read(ByteBuffer.wrap(bytes), patch.offset());", ""),
     CRASH_TAKEN_FOR_CLEAN("mount/Reboot", "end.position(), !clean)", "end.position(), false)"),
     CEILING_NOT_CHECKED("mount/Reboot", "end.highest() > claim.ceiling()", "false");
 

@@ -1,0 +1,142 @@
+package ginja.processors;
+
+import ginja.core.GinjaException;
+import ginja.core.UsageException;
+import ginja.core.disk.DataDirectory;
+import ginja.core.disk.Disk;
+import ginja.core.disk.FileType;
+import ginja.core.disk.RelativePath;
+import ginja.core.processor.Processor;
+import ginja.core.processor.Processors;
+import ginja.processors.generic.GenericProcessor;
+import ginja.processors.innodb.InnoDbProcessor;
+import ginja.processors.postgres.PostgresProcessor;
+import java.nio.file.Path;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/** The processors, and how one is chosen: by the user, by the store, or by a directory's files. */
+public final class Engines implements Processors {
+    /** Deep enough to find {@code postgresql/15/main} from two levels above it. */
+    private static final int SEARCH_DEPTH = 3;
+
+    public enum Kind {
+        POSTGRES("postgres(ql)?", "PG_VERSION|pg_wal|pg_xact|pg_tblspc"),
+        INNODB(
+                "innodb|mysql|mariadb",
+                "ibdata1|mysql\\.ibd|#innodb_redo|ib_logfile0|aria_log_control|.*\\.lower-test"),
+        GENERIC("generic|sqlite3?", "");
+
+        private final String spellings;
+        private final Pattern signs;
+
+        Kind(String spellings, String signs) {
+            this.spellings = spellings;
+            this.signs = Pattern.compile(signs);
+        }
+
+        public static Kind parse(String typed) {
+            String name = typed.strip().toLowerCase(Locale.ROOT);
+            return Stream.of(values())
+                    .filter(kind -> name.matches(kind.spellings))
+                    .findFirst()
+                    .orElseThrow(
+                            () ->
+                                    new UsageException(
+                                            "there is no processor called " + typed,
+                                            "use postgres, innodb (MySQL and MariaDB) or generic, or leave --processor out"));
+        }
+
+        /** The engine that has such a name at the top of its data directory. */
+        static Optional<Kind> owning(RelativePath path) {
+            return Stream.of(POSTGRES, INNODB)
+                    .filter(kind -> kind.signs.matcher(path.name()).matches())
+                    .findFirst();
+        }
+
+        @Override
+        public String toString() {
+            return name().toLowerCase(Locale.ROOT);
+        }
+    }
+
+    private final Path directory;
+    private final Optional<Kind> chosen;
+
+    /** {@code directory} is the path under which the engine sees its files. */
+    public Engines(Path directory, Optional<Kind> chosen) {
+        this.directory = directory;
+        this.chosen = chosen;
+    }
+
+    public static Engines at(Path directory) {
+        return new Engines(directory, Optional.empty());
+    }
+
+    @Override
+    public Processor detect(Disk disk) {
+        return create(
+                chosen.or(() -> kindOf(disk, RelativePath.ROOT))
+                        .orElseGet(
+                                () -> {
+                                    refuseDatabaseBelow(disk, RelativePath.ROOT, SEARCH_DEPTH);
+                                    return Kind.GENERIC;
+                                }));
+    }
+
+    @Override
+    public Processor named(String name) {
+        Kind stored =
+                Stream.of(Kind.values())
+                        .filter(kind -> kind.toString().equals(name))
+                        .findFirst()
+                        .orElseThrow(
+                                () ->
+                                        new GinjaException(
+                                                "the store holds a database of the kind "
+                                                        + name
+                                                        + ", which this Ginja does not know",
+                                                "upgrade Ginja"));
+        if (chosen.isPresent() && chosen.get() != stored) {
+            throw new GinjaException(
+                    "the store holds a database of the kind %s, not %s"
+                            .formatted(stored, chosen.get()),
+                    "check the URL, or leave --processor out");
+        }
+        return create(stored);
+    }
+
+    private Processor create(Kind kind) {
+        return switch (kind) {
+            case POSTGRES -> new PostgresProcessor();
+            case INNODB -> new InnoDbProcessor(directory);
+            case GENERIC ->
+                    chosen.isPresent()
+                            ? new GenericProcessor()
+                            : new UndecidedProcessor(path -> Kind.owning(path).map(this::create));
+        };
+    }
+
+    private static Optional<Kind> kindOf(Disk disk, RelativePath directory) {
+        return DataDirectory.entries(disk, directory).stream()
+                .flatMap(path -> Kind.owning(path).stream())
+                .findFirst();
+    }
+
+    /** The generic processor would do, but would count commits and check settings for nobody. */
+    private void refuseDatabaseBelow(Disk disk, RelativePath parent, int depth) {
+        for (RelativePath path : DataDirectory.entries(disk, parent)) {
+            if (depth > 0 && disk.status(path).type() == FileType.DIRECTORY) {
+                if (kindOf(disk, path).isPresent()) {
+                    throw new GinjaException(
+                            "%s is not a data directory, but has one in %s"
+                                    .formatted(directory, path),
+                            "mount the data directory itself, or add --processor generic");
+                }
+                refuseDatabaseBelow(disk, path, depth - 1);
+            }
+        }
+    }
+}

@@ -1,0 +1,123 @@
+package ginja.processors.generic;
+
+import ginja.core.disk.DataDirectory;
+import ginja.core.disk.Disk;
+import ginja.core.disk.RelativePath;
+import ginja.core.format.LogPosition;
+import ginja.core.platform.Mutex;
+import ginja.core.processor.Events;
+import ginja.core.processor.ImagePlan;
+import ginja.core.processor.Observer;
+import ginja.core.processor.Standing;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.TreeMap;
+
+/** Takes for a commit whatever a program could mean as one: a sync, an unlink or a truncation. */
+final class GenericObserver implements Observer {
+    private final Disk disk;
+    private final Events events;
+    private final Mutex mutex;
+    private final NavigableMap<RelativePath, String> warnings;
+    private boolean namesChanged;
+
+    GenericObserver(Disk disk, Events events, Mutex mutex) {
+        this.disk = disk;
+        this.events = events;
+        this.mutex = mutex;
+        this.warnings = linksOut(disk, RelativePath.ROOT);
+        report();
+    }
+
+    /** Files have no id of their own, but a directory that has lost them all should be noticed. */
+    static String identity(Disk disk) {
+        return DataDirectory.isEmpty(disk) ? "" : "files";
+    }
+
+    /** A warning for each link, at or below a path, that leads to what Ginja does not see. */
+    static NavigableMap<RelativePath, String> linksOut(Disk disk, RelativePath top) {
+        NavigableMap<RelativePath, String> found = new TreeMap<>();
+        DataDirectory.walk(
+                disk,
+                top,
+                (path, status) ->
+                        DataDirectory.linkOut(disk, path, status)
+                                .ifPresent(
+                                        target ->
+                                                found.put(
+                                                        path,
+                                                        "%s is a link to %s, which Ginja does not cover"
+                                                                .formatted(path, target))));
+        return found;
+    }
+
+    @Override
+    public void nameChanged(RelativePath path) {
+        Map<RelativePath, String> found =
+                disk.find(path).isPresent() && !DataDirectory.isForeign(path)
+                        ? linksOut(disk, path)
+                        : Map.of();
+        mutex.run(
+                () -> {
+                    namesChanged = true;
+                    if (DataDirectory.removeSubtree(warnings, path) || !found.isEmpty()) {
+                        warnings.putAll(found);
+                        report();
+                    }
+                });
+    }
+
+    @Override
+    public boolean syncing(RelativePath path, boolean logged) {
+        // Many file systems make a new name durable with its file, and programs rely on that.
+        mutex.run(() -> count(logged));
+        return true;
+    }
+
+    @Override
+    public boolean syncingDirectory(RelativePath path) {
+        mutex.run(() -> count(false));
+        return true;
+    }
+
+    @Override
+    public boolean discarded(RelativePath path) {
+        mutex.run(() -> count(true));
+        return true;
+    }
+
+    @Override
+    public void contentChanged(RelativePath path) {}
+
+    @Override
+    public void journalWritten(RelativePath path, long offset, ByteBuffer bytes) {}
+
+    @Override
+    public void tick() {
+        events.imageMayStart();
+    }
+
+    @Override
+    public ImagePlan planImage(LogPosition earliest) {
+        return new ImagePlan.Plain(identity(disk));
+    }
+
+    private void count(boolean changed) {
+        if (changed || namesChanged) {
+            namesChanged = false;
+            events.commits(1, 0);
+        }
+    }
+
+    /** Always running, as the log alone holds every change. */
+    private void report() {
+        events.standing(
+                new Standing(
+                        Standing.Activity.RUNNING,
+                        null,
+                        List.of(),
+                        warnings.values().stream().limit(10).toList()));
+    }
+}

@@ -1,0 +1,47 @@
+package ginja.processors.generic;
+
+import ginja.core.disk.Disk;
+import ginja.core.disk.RelativePath;
+import ginja.core.platform.Platform;
+import ginja.core.processor.Events;
+import ginja.core.processor.FileClass;
+import ginja.core.processor.Observer;
+import ginja.core.processor.Processor;
+import ginja.core.processor.RestoredFiles;
+import java.util.List;
+import java.util.Optional;
+
+/** For any program that survives a power cut: a restore is what such a cut could have left. */
+public final class GenericProcessor implements Processor {
+    @Override
+    public String name() {
+        return "generic";
+    }
+
+    @Override
+    public FileClass classify(RelativePath path) {
+        return FileClass.ORDERED;
+    }
+
+    @Override
+    public Inspection inspect(Disk disk) {
+        return new Inspection(
+                GenericObserver.identity(disk),
+                List.copyOf(GenericObserver.linksOut(disk, RelativePath.ROOT).values()));
+    }
+
+    @Override
+    public Observer observe(Disk disk, Events events, Platform platform) {
+        return new GenericObserver(disk, events, platform.newMutex());
+    }
+
+    @Override
+    public List<String> finishRestore(RestoredFiles files, long enginePosition) {
+        return List.of();
+    }
+
+    @Override
+    public Optional<RelativePath> startFile() {
+        return Optional.empty();
+    }
+}

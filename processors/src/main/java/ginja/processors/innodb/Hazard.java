@@ -1,0 +1,56 @@
+package ginja.processors.innodb;
+
+import ginja.core.disk.RelativePath;
+
+/** Something that voids the promise, and what to do about it. */
+record Hazard(String problem, String remedy) {
+    static final Hazard REDO_NOT_SYNCED =
+            new Hazard(
+                    "innodb_flush_log_at_trx_commit is not 1, so commits do not wait for the store",
+                    "set it to 1 in the server's configuration, and restart the server");
+    static final Hazard BINLOG_NOT_SYNCED =
+            new Hazard(
+                    "sync_binlog is not 1, so commits do not wait for the store",
+                    "set it to 1 in the server's configuration, and restart the server");
+    static final Hazard REDO_OFF =
+            new Hazard(
+                    "the redo log is switched off, so InnoDB could not recover",
+                    "run ALTER INSTANCE ENABLE INNODB REDO_LOG");
+    static final Hazard BYPASSED =
+            new Hazard(
+                    "the server was started on the files under the mount, where Ginja cannot see its writes",
+                    "stop it, unmount, mount with --reboot, and start it on the mount point");
+
+    static Hazard absent(String what, String setting) {
+        return new Hazard(
+                "the data directory lacks " + what,
+                "stop the server, move the files back into it, and remove "
+                        + setting
+                        + " from the configuration");
+    }
+
+    static Hazard outside(String file) {
+        return new Hazard(
+                "the server uses %s, which is outside the mount".formatted(file),
+                "keep all tablespaces and all redo, undo and binary logs in the data directory");
+    }
+
+    /** An image of the ruins would take the place of the last good one. */
+    static Hazard gone(RelativePath path) {
+        return new Hazard(
+                path + " has been removed",
+                "put it back, or recover from the store into an empty directory");
+    }
+
+    static Hazard replaced(String protectedIdentity, String identity) {
+        return new Hazard(
+                "the database %s has replaced %s, which the store holds"
+                        .formatted(identity, protectedIdentity),
+                "unmount, and use --boot with a new prefix");
+    }
+
+    @Override
+    public String toString() {
+        return problem + "; " + remedy;
+    }
+}

@@ -1,0 +1,314 @@
+package ginja.processors.innodb;
+
+import ginja.core.disk.Disk;
+import ginja.core.disk.FileStatus;
+import ginja.core.disk.RelativePath;
+import ginja.core.format.LogPosition;
+import ginja.core.platform.Mutex;
+import ginja.core.processor.Events;
+import ginja.core.processor.FileClass;
+import ginja.core.processor.ImagePlan;
+import ginja.core.processor.Observer;
+import ginja.core.processor.Standing;
+import java.nio.ByteBuffer;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+
+/** Follows one mounted MySQL or MariaDB directory: its commits, and what would void them. */
+final class InnoDbObserver implements Observer {
+    /** A server replaces its redo and undo files in far less. */
+    private static final int TICKS_OF_LACK = 3;
+
+    private static final String HIDDEN_SERVER =
+            "Ginja cannot see the server's process, so it has checked neither its configuration nor for files outside the mount";
+
+    private final Disk disk;
+    private final Events events;
+    private final Mutex mutex;
+    private final Inventory inventory;
+    private final Writes writes;
+    private final ServerWatch server;
+    private final Commits commits = new Commits();
+
+    /** Each ends when the protected database has that path again. */
+    private final Map<RelativePath, Hazard> accidents = new TreeMap<>();
+
+    private ServerWatch.Sighting sighting = ServerWatch.Sighting.NONE;
+    private Options persisted;
+    private String identity;
+    private Optional<Long> knownTemporary;
+    private Optional<Hazard> lack = Optional.empty();
+    private int ticksOfLack;
+    private int ticksOfStrangeServer;
+    private boolean bypassed;
+    private boolean serverStarted;
+
+    /** Until a new database is whole, its thousands of syncs commit nothing. */
+    private boolean creating;
+
+    private Standing reported = Standing.STOPPED;
+
+    InnoDbObserver(Disk disk, Events events, Mutex mutex, Path directory) {
+        this.disk = disk;
+        this.events = events;
+        this.mutex = mutex;
+        this.inventory = new Inventory(disk);
+        this.writes = new Writes(disk, events);
+        this.server = new ServerWatch(directory);
+        this.persisted = Options.persisted(disk);
+        this.knownTemporary = temporaryInode();
+        this.identity = hasDictionary() ? Inventory.identity(disk) : "";
+        report();
+    }
+
+    @Override
+    public void nameChanged(RelativePath path) {
+        mutex.run(
+                () -> {
+                    commits.removed(path);
+                    inventory.refresh(path);
+                    if (path.equals(Layout.TEMPORARY)) {
+                        serverStartedOrStopped();
+                    } else if (path.equals(Layout.PERSISTED)) {
+                        persisted = Options.persisted(disk);
+                    } else if (identity.isEmpty() && !creating && !hasDictionary()) {
+                        creating = true;
+                        report();
+                        events.breakLog("a database is being made in the directory");
+                    }
+                    if (path.equals(Layout.SYSTEM) || path.equals(Layout.LOG_FILE)) {
+                        writes.readFormats();
+                    }
+                    if (!identity.isEmpty() && Layout.ESSENTIALS.contains(path)) {
+                        essentialChanged(path);
+                    }
+                    report();
+                });
+    }
+
+    @Override
+    public boolean logsWrite(RelativePath path, long offset, ByteBuffer bytes) {
+        return mutex.get(() -> follow(path, offset, bytes.slice()));
+    }
+
+    @Override
+    public void contentChanged(RelativePath path) {
+        if (path.equals(Layout.PERSISTED)) {
+            mutex.run(() -> persisted = Options.persisted(disk));
+        }
+    }
+
+    @Override
+    public void journalWritten(RelativePath path, long offset, ByteBuffer bytes) {}
+
+    @Override
+    public boolean syncing(RelativePath path, boolean logged) {
+        if (path.equals(Layout.SYSTEM)) {
+            mutex.run(writes::systemSynced);
+        }
+        if (Layout.isTablespace(path.name())
+                || (!logged && Layout.classify(path) != FileClass.ORDERED)) {
+            return false;
+        }
+        return mutex.get(
+                () -> {
+                    if (logged && !creating) {
+                        events.commits(commits.synced(path), 0);
+                    }
+                    return !creating;
+                });
+    }
+
+    /** MariaDB makes a renamed or new table definition durable this way. */
+    @Override
+    public boolean syncingDirectory(RelativePath path) {
+        return mutex.get(
+                () -> {
+                    if (!creating) {
+                        events.commits(1, 0);
+                    }
+                    return !creating;
+                });
+    }
+
+    @Override
+    public void tick() {
+        ServerWatch.Sighting seen = server.tick();
+        boolean held = events.isHoldingBack();
+        mutex.run(
+                () -> {
+                    sighting = seen;
+                    // A first sight may be of a change that is not reported yet.
+                    ticksOfStrangeServer =
+                            temporaryInode().equals(knownTemporary) ? 0 : ticksOfStrangeServer + 1;
+                    bypassed |= ticksOfStrangeServer >= 2;
+                    if (!held) {
+                        commits.tick();
+                        checkFiles();
+                    }
+                    report();
+                    if (!creating) {
+                        events.imageMayStart();
+                    }
+                });
+    }
+
+    @Override
+    public ImagePlan planImage(LogPosition earliest) {
+        return mutex.get(
+                () -> {
+                    // Whoever asks for an image expects protection from then on.
+                    finishCreation();
+                    report();
+                    if (reported.obstacle() != null) {
+                        throw new ImagePlan.OutdatedException();
+                    }
+                    return new ImagePlan.Plain(identity);
+                });
+    }
+
+    /** A hazard is reported before its write is logged, so that no restore passes it. */
+    private boolean follow(RelativePath path, long offset, ByteBuffer bytes) {
+        String name = path.name();
+        boolean redo = Layout.isRedo(name);
+        if (!redo && !Layout.isTablespace(name)) {
+            commits.written(path, offset, bytes);
+            return true;
+        }
+        server.noteActivity();
+        if (offset == 0) {
+            inventory.noteHeader(path, bytes);
+            report();
+        }
+        if (!redo) {
+            return writes.tablespaceWritten(path, offset, bytes.limit());
+        }
+        if (offset < RedoFormat.BLOCKS_END) {
+            writes.redoWritten(name, offset, bytes);
+        } else if (writes.isMariaDb() && !commits.hasBinlog() && path.equals(Layout.LOG_FILE)) {
+            commits.mariaDbRedoWritten(bytes.limit());
+        }
+        return true;
+    }
+
+    private void serverStartedOrStopped() {
+        knownTemporary = temporaryInode();
+        commits.serverChanged();
+        if (knownTemporary.isPresent()) {
+            serverStarted = true;
+            server.noteActivity();
+        }
+        if (hasDictionary()) {
+            finishCreation();
+        }
+    }
+
+    private void finishCreation() {
+        creating = false;
+        if (identity.isEmpty() && hasDictionary()) {
+            identity = Inventory.identity(disk);
+            writes.readFormats();
+        }
+    }
+
+    private void essentialChanged(RelativePath path) {
+        if (disk.find(path).isEmpty()) {
+            accidents.put(path, Hazard.gone(path));
+            events.breakLogAfterRemovals(path + " was removed");
+        }
+    }
+
+    private void checkFiles() {
+        if (identity.isEmpty()) {
+            return;
+        }
+        if (!accidents.isEmpty()) {
+            String found = Inventory.identity(disk);
+            accidents.replaceAll(
+                    (path, hazard) ->
+                            disk.find(path).isEmpty() || found.isEmpty()
+                                    ? Hazard.gone(path)
+                                    : Hazard.replaced(identity, found));
+            accidents
+                    .keySet()
+                    .removeIf(path -> disk.find(path).isPresent() && found.equals(identity));
+        } else if (serverStarted && !identity.equals(Inventory.identity(disk))) {
+            // The store must learn of it, or the next reboot would be refused.
+            identity = Inventory.identity(disk);
+            events.breakLog("the server has a new id");
+        }
+        serverStarted = false;
+        Optional<Hazard> lacking = inventory.lack(writes.usesUndoFiles());
+        ticksOfLack = lacking.isPresent() ? ticksOfLack + 1 : 0;
+        lack = lacking.filter(hazard -> ticksOfLack >= TICKS_OF_LACK);
+    }
+
+    private void report() {
+        List<Hazard> fatal = new ArrayList<>(new LinkedHashSet<>(accidents.values()));
+        List<Hazard> others = new ArrayList<>();
+        if (bypassed) {
+            fatal.add(Hazard.BYPASSED);
+        }
+        fatal.addAll(inventory.hazards());
+        lack.ifPresent(fatal::add);
+        for (Path file : sighting.outside()) {
+            // Without its binary log the data is still whole, and lacks only the last commits.
+            (Layout.mayBeBinlog(String.valueOf(file.getFileName())) ? others : fatal)
+                    .add(Hazard.outside(file.toString()));
+        }
+        Options options = sighting.options().under(persisted);
+        if (options.skipsRedoSyncs() || commits.skipsRedoSyncs()) {
+            others.add(Hazard.REDO_NOT_SYNCED);
+        }
+        if (commits.skipsBinlogSyncs() || (commits.hasBinlog() && options.skipsBinlogSyncs())) {
+            others.add(Hazard.BINLOG_NOT_SYNCED);
+        }
+        Standing standing =
+                new Standing(
+                        creating ? Standing.Activity.MAINTENANCE : Standing.Activity.RUNNING,
+                        fatal.isEmpty() ? null : fatal.get(0).toString(),
+                        Stream.concat(fatal.stream(), others.stream())
+                                .limit(5)
+                                .map(Hazard::toString)
+                                .toList(),
+                        warnings());
+        if (!standing.equals(reported)) {
+            boolean broke = reported.obstacle() == null && standing.obstacle() != null;
+            reported = standing;
+            events.standing(standing);
+            if (broke) {
+                events.breakLog(fatal.get(0).problem());
+            }
+        }
+    }
+
+    private List<String> warnings() {
+        List<String> warnings = new ArrayList<>();
+        inventory
+                .keyringWarning()
+                .or(
+                        () ->
+                                Optional.of("its binary log")
+                                        .filter(log -> commits.hasEncryptedBinlog())
+                                        .map(Inventory::keyringWarning))
+                .ifPresent(warnings::add);
+        if (sighting.hidden()) {
+            warnings.add(HIDDEN_SERVER);
+        }
+        return warnings;
+    }
+
+    private boolean hasDictionary() {
+        return disk.find(Layout.DICTIONARY).or(() -> disk.find(Layout.ACCOUNTS)).isPresent();
+    }
+
+    private Optional<Long> temporaryInode() {
+        return disk.find(Layout.TEMPORARY).map(FileStatus::inode);
+    }
+}

@@ -1,0 +1,116 @@
+package ginja.processors.innodb;
+
+import ginja.core.GinjaException;
+import ginja.core.disk.DataDirectory;
+import ginja.core.disk.Disk;
+import ginja.core.disk.RelativePath;
+import ginja.core.platform.Platform;
+import ginja.core.processor.Events;
+import ginja.core.processor.FileClass;
+import ginja.core.processor.Observer;
+import ginja.core.processor.Processor;
+import ginja.core.processor.RestoredFiles;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/**
+ * MySQL and MariaDB. Index builds, the binary log and Aria all bypass the redo log, so nearly every
+ * write is ordered, and a restore is what a power cut could have left.
+ */
+public final class InnoDbProcessor implements Processor {
+    private static final int MAX_INDEX_BYTES = 4096;
+
+    private final Path directory;
+
+    /** {@code directory} is the path under which the server sees its files. */
+    public InnoDbProcessor(Path directory) {
+        this.directory = directory;
+    }
+
+    @Override
+    public String name() {
+        return "innodb";
+    }
+
+    @Override
+    public FileClass classify(RelativePath path) {
+        return Layout.classify(path);
+    }
+
+    @Override
+    public boolean isBulk(RelativePath path) {
+        return Layout.isTablespace(path.name());
+    }
+
+    @Override
+    public Optional<RelativePath> startFile() {
+        return Optional.of(Layout.SYSTEM);
+    }
+
+    @Override
+    public Observer observe(Disk disk, Events events, Platform platform) {
+        return new InnoDbObserver(disk, events, platform.newMutex(), directory);
+    }
+
+    @Override
+    public Inspection inspect(Disk disk) {
+        if (DataDirectory.isEmpty(disk)) {
+            return new Inspection("", List.of());
+        }
+        Inventory inventory = new Inventory(disk);
+        boolean usesUndoFiles =
+                SystemTablespace.read(disk).filter(SystemTablespace::usesUndoFiles).isPresent();
+        Stream.concat(inventory.hazards().stream(), inventory.lack(usesUndoFiles).stream())
+                .findFirst()
+                .ifPresent(
+                        hazard -> {
+                            throw new GinjaException(
+                                    "cannot protect this database: " + hazard.problem(),
+                                    hazard.remedy());
+                        });
+        List<String> notes = new ArrayList<>();
+        inventory.keyringWarning().ifPresent(notes::add);
+        if (DataDirectory.entries(disk, RelativePath.ROOT).stream()
+                .noneMatch(path -> Layout.mayBeBinlog(path.name()))) {
+            notes.add(
+                    "the directory has no binary log; without one, a --safety above 1 counts syncs of the redo log, and each can hold a commit from every connection");
+        }
+        return new Inspection(Inventory.identity(disk), notes);
+    }
+
+    @Override
+    public List<String> finishRestore(RestoredFiles files, long enginePosition) {
+        if (files.read(Layout.SYSTEM, 0, 0).isEmpty()) {
+            return List.of("the directory held no database at that point");
+        }
+        List<String> notes = new ArrayList<>();
+        for (RelativePath path : files.files(RelativePath.ROOT)) {
+            if (path.name().endsWith(".index")
+                    && Layout.mayBeBinlog(path.name().replace(".index", ".000001"))) {
+                notes.add(
+                        "replicas of the old server may have transactions that this one lacks, and whose positions it will use again: stop them before you start it");
+                files.read(path, 0, MAX_INDEX_BYTES)
+                        .map(bytes -> new String(bytes, StandardCharsets.UTF_8))
+                        .flatMap(
+                                text ->
+                                        text.lines()
+                                                .filter(
+                                                        line ->
+                                                                line.startsWith("/")
+                                                                        && !line.startsWith(
+                                                                                directory + "/"))
+                                                .findFirst())
+                        .ifPresent(
+                                line ->
+                                        notes.add(
+                                                "%s names %s, which is not in this directory: before you start a server here, correct that file and log_bin, or it will change the original's logs"
+                                                        .formatted(path, line)));
+            }
+        }
+        return notes;
+    }
+}

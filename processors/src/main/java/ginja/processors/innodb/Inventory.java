@@ -1,0 +1,164 @@
+package ginja.processors.innodb;
+
+import ginja.core.disk.DataDirectory;
+import ginja.core.disk.Disk;
+import ginja.core.disk.FileStatus;
+import ginja.core.disk.FileType;
+import ginja.core.disk.RelativePath;
+import ginja.core.processor.FileClass;
+import java.nio.ByteBuffer;
+import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** The files of a data directory that show whether it is whole, and whether it is all there is. */
+final class Inventory {
+    private static final Pattern UNDO_TRUNCATION = Pattern.compile("undo_\\d+_trunc\\.log");
+    private static final Pattern SERVER_ID = Pattern.compile("server-uuid\\s*=\\s*([\\w-]+)");
+    private static final int ARIA_ID_OFFSET = 4;
+    private static final int ARIA_ID_BYTES = 16;
+
+    /** Whether each redo file says that the log is switched off. */
+    private final NavigableMap<RelativePath, Boolean> redo = new TreeMap<>();
+
+    private final NavigableMap<RelativePath, Boolean> undo = new TreeMap<>();
+    private final NavigableMap<RelativePath, Boolean> encrypted = new TreeMap<>();
+    private final NavigableMap<RelativePath, Hazard> links = new TreeMap<>();
+    private final Disk disk;
+
+    Inventory(Disk disk) {
+        this.disk = disk;
+        DataDirectory.walk(disk, RelativePath.ROOT, this::add);
+    }
+
+    /** MySQL's server_uuid, or the id that MariaDB gave its Aria log. */
+    static String identity(Disk disk) {
+        if (disk.find(Layout.SYSTEM).isEmpty()) {
+            return "";
+        }
+        return disk.read(Layout.ARIA_CONTROL, ARIA_ID_OFFSET, ARIA_ID_BYTES)
+                .map(HexFormat.of()::formatHex)
+                .or(
+                        () ->
+                                disk.read(Layout.SERVER_ID, 0, 4096)
+                                        .map(
+                                                bytes ->
+                                                        SERVER_ID.matcher(
+                                                                new String(
+                                                                        bytes,
+                                                                        StandardCharsets
+                                                                                .ISO_8859_1)))
+                                        .filter(Matcher::find)
+                                        .map(found -> found.group(1)))
+                .filter(id -> !id.isEmpty())
+                .orElse("unknown");
+    }
+
+    /** Looks again at a path and all below it. */
+    void refresh(RelativePath path) {
+        DataDirectory.removeSubtree(redo, path);
+        DataDirectory.removeSubtree(undo, path);
+        DataDirectory.removeSubtree(encrypted, path);
+        DataDirectory.removeSubtree(links, path);
+        if (disk.find(path).isPresent()) {
+            DataDirectory.walk(disk, path, this::add);
+        }
+    }
+
+    /** Takes note of a file's first bytes, as they are or are about to be. */
+    void noteHeader(RelativePath path, ByteBuffer first) {
+        if (Layout.isRedo(path.name())) {
+            redo.put(path, RedoFormat.isSwitchedOff(first));
+        } else if (Tablespace.isEncrypted(first)) {
+            encrypted.put(path, true);
+        } else {
+            encrypted.remove(path);
+        }
+    }
+
+    /** What makes the files useless to a restore from the moment that it is so. */
+    List<Hazard> hazards() {
+        List<Hazard> hazards = new ArrayList<>(links.values());
+        if (isRedoOff()) {
+            hazards.add(Hazard.REDO_OFF);
+        }
+        return hazards;
+    }
+
+    /** What a whole database has and this one lacks. A server may be about to make it anew. */
+    Optional<Hazard> lack(boolean usesUndoFiles) {
+        if (disk.find(Layout.SYSTEM).isEmpty()) {
+            return Optional.of(
+                    Hazard.absent("the system tablespace, ibdata1", "innodb_data_home_dir"));
+        }
+        if (redo.isEmpty()) {
+            return Optional.of(Hazard.absent("the redo log", "innodb_log_group_home_dir"));
+        }
+        return undo.isEmpty() && (usesUndoFiles || disk.find(Layout.DICTIONARY).isPresent())
+                ? Optional.of(Hazard.absent("the undo tablespaces", "innodb_undo_directory"))
+                : Optional.empty();
+    }
+
+    Optional<String> keyringWarning() {
+        return encrypted.keySet().stream().findFirst().map(Inventory::keyringWarning);
+    }
+
+    static String keyringWarning(Object encryptedFile) {
+        return "the server encrypts %s, so the store alone cannot restore the database unless the keyring is in the data directory too: keep a copy of the keyring"
+                .formatted(encryptedFile);
+    }
+
+    /** MySQL goes by the newest file that is in use. Full ones keep the flags that they had. */
+    private boolean isRedoOff() {
+        Comparator<String> byNumber =
+                Comparator.comparingInt(String::length).thenComparing(Comparator.naturalOrder());
+        return redo.entrySet().stream()
+                .filter(file -> file.getKey().name().matches("ib_logfile0|#ib_redo\\d+"))
+                .max(Comparator.comparing(file -> file.getKey().name(), byNumber))
+                .filter(Map.Entry::getValue)
+                .isPresent();
+    }
+
+    private void add(RelativePath path, FileStatus status) {
+        String name = path.name();
+        if (DataDirectory.isForeign(path) || Layout.classify(path) != FileClass.ORDERED) {
+            return;
+        }
+        if (!name.endsWith(".pem") && !name.endsWith(".cnf")) {
+            DataDirectory.linkOut(disk, path, status)
+                    .ifPresent(
+                            target ->
+                                    links.put(
+                                            path,
+                                            new Hazard(
+                                                    "%s is a link to %s, which Ginja does not cover"
+                                                            .formatted(path, target),
+                                                    "move those files into the data directory, in place of the link")));
+        }
+        if (status.type() != FileType.FILE) {
+            return;
+        }
+        if (name.endsWith(".isl")) {
+            links.put(
+                    path,
+                    new Hazard(
+                            path + " points to a tablespace outside the data directory",
+                            "copy that table into one with no DATA DIRECTORY, and drop it"));
+        }
+        if (Layout.isUndo(name) || UNDO_TRUNCATION.matcher(name).matches()) {
+            undo.put(path, true);
+        }
+        if (Layout.isRedo(name) || Layout.isTablespace(name)) {
+            int length = Layout.isRedo(name) ? RedoFormat.HEADER_BYTES : Tablespace.MAX_PAGE_BYTES;
+            disk.read(path, 0, length).ifPresent(first -> noteHeader(path, ByteBuffer.wrap(first)));
+        }
+    }
+}

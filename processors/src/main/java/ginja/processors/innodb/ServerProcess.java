@@ -1,0 +1,114 @@
+package ginja.processors.innodb;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.stream.Stream;
+
+/**
+ * The server as {@code /proc} shows it, which is the only place that has its settings and the files
+ * that it keeps elsewhere. Links are read and never followed, as they lead into our own mount.
+ */
+final class ServerProcess {
+    private static final List<Path> OPTION_FILES =
+            List.of(Path.of("/etc/my.cnf"), Path.of("/etc/mysql/my.cnf"));
+
+    private final ProcessHandle process;
+    private final Path directory;
+    private final Options options;
+
+    /** Remembered, because the server closes the files that it has not used for a while. */
+    private final Set<Path> outside = new TreeSet<>();
+
+    private ServerProcess(ProcessHandle process, Path directory) {
+        this.process = process;
+        this.directory = directory;
+        this.options = Options.ofServer(arguments(process), OPTION_FILES);
+    }
+
+    /** Empty if none runs, or if it is another user's or in a container. */
+    static Optional<ServerProcess> find(Path directory) {
+        return ProcessHandle.allProcesses()
+                .filter(process -> target(proc(process, "cwd")).equals(Optional.of(directory)))
+                .filter(
+                        process ->
+                                target(proc(process, "exe"))
+                                        .filter(
+                                                program ->
+                                                        program.toString()
+                                                                .matches(
+                                                                        ".*/(mysqld|mariadbd)[^/]*"))
+                                        .isPresent())
+                .findFirst()
+                .map(process -> new ServerProcess(process, directory));
+    }
+
+    boolean isAlive() {
+        return target(proc(process, "cwd")).isPresent() && process.isAlive();
+    }
+
+    Options options() {
+        return options;
+    }
+
+    /** The database's files and folders that are not below the mount. */
+    List<Path> filesOutside() {
+        try (Stream<Path> descriptors = Files.list(proc(process, "fd"))) {
+            descriptors
+                    .flatMap(link -> target(link).stream())
+                    .filter(
+                            file ->
+                                    file.isAbsolute()
+                                            && !file.startsWith(directory)
+                                            && holdsData(file))
+                    .forEach(outside::add);
+        } catch (IOException | UncheckedIOException ended) {
+            return List.copyOf(outside);
+        }
+        // The only folders in which MySQL would look for a tablespace that it has not opened yet.
+        Stream.of(options.get("innodb_directories").orElse("").split(";", -1))
+                .filter(folder -> !folder.isBlank())
+                .map(folder -> directory.resolve(folder.strip()).normalize())
+                .filter(folder -> !folder.startsWith(directory))
+                .forEach(outside::add);
+        outside.removeIf(Files::notExists);
+        return List.copyOf(outside);
+    }
+
+    private static boolean holdsData(Path file) {
+        String name = String.valueOf(file.getFileName());
+        return !name.startsWith("#sql")
+                && (Layout.isTablespace(name)
+                        || Layout.isRedo(name)
+                        || Layout.mayBeBinlog(name)
+                        || name.startsWith("aria_log."));
+    }
+
+    private static List<String> arguments(ProcessHandle process) {
+        try {
+            return List.of(
+                    new String(Files.readAllBytes(proc(process, "cmdline")), StandardCharsets.UTF_8)
+                            .split("\0", -1));
+        } catch (IOException ended) {
+            return List.of();
+        }
+    }
+
+    private static Optional<Path> target(Path link) {
+        try {
+            return Optional.of(Files.readSymbolicLink(link));
+        } catch (IOException hidden) {
+            return Optional.empty();
+        }
+    }
+
+    private static Path proc(ProcessHandle process, String name) {
+        return Path.of("/proc", Long.toString(process.pid()), name);
+    }
+}

@@ -1,0 +1,69 @@
+package ginja.processors.innodb;
+
+import ginja.core.disk.Disk;
+import ginja.core.disk.RelativePath;
+import ginja.core.processor.Events;
+import java.nio.ByteBuffer;
+import java.util.Optional;
+
+/** Reads InnoDB's writes for its checkpoints and its doublewrite buffer. The observer locks it. */
+final class Writes {
+    private final Disk disk;
+    private final Events events;
+    private Optional<SystemTablespace> system = Optional.empty();
+
+    /** That of {@code ib_logfile0}, which tells MariaDB from an older MySQL. */
+    private RedoFormat logFileFormat = RedoFormat.RING;
+
+    private boolean inCheckpoint;
+
+    Writes(Disk disk, Events events) {
+        this.disk = disk;
+        this.events = events;
+        readFormats();
+    }
+
+    /** To be called when one of the two files may have been made or replaced. */
+    void readFormats() {
+        system = SystemTablespace.read(disk);
+        logFileFormat =
+                disk.read(Layout.LOG_FILE, 0, RedoFormat.HEADER_BYTES)
+                        .map(ByteBuffer::wrap)
+                        .flatMap(RedoFormat::of)
+                        .orElse(RedoFormat.RING);
+    }
+
+    /** A new database has no doublewrite buffer until some way into its first run. */
+    void systemSynced() {
+        if (system.isEmpty() || (isMariaDb() && system.get().doublewriteTo() == 0)) {
+            readFormats();
+        }
+    }
+
+    boolean isMariaDb() {
+        return logFileFormat == RedoFormat.MARIADB;
+    }
+
+    boolean usesUndoFiles() {
+        return system.filter(SystemTablespace::usesUndoFiles).isPresent();
+    }
+
+    /** Returns false for doublewrite data: no record tears a page, so no restore needs it. */
+    boolean tablespaceWritten(RelativePath path, long offset, int length) {
+        if (!inCheckpoint) {
+            inCheckpoint = true;
+            events.checkpointBegan();
+        }
+        return !(isMariaDb()
+                && path.equals(Layout.SYSTEM)
+                && system.filter(known -> known.isDoublewrite(offset, length)).isPresent());
+    }
+
+    void redoWritten(String name, long offset, ByteBuffer bytes) {
+        RedoFormat format = name.startsWith("#") ? RedoFormat.MYSQL : logFileFormat;
+        if (format.endsCheckpoint(name, offset, bytes)) {
+            inCheckpoint = false;
+            events.checkpointEnded();
+        }
+    }
+}
