@@ -1,7 +1,10 @@
 package ginja.cli;
 
 import ginja.cli.command.FlushCommand;
+import ginja.cli.command.GcCommand;
 import ginja.cli.command.ListCommand;
+import ginja.cli.command.LogCommand;
+import ginja.cli.command.MarkCommand;
 import ginja.cli.command.MountCommand;
 import ginja.cli.command.RestoreCommand;
 import ginja.cli.command.StatusCommand;
@@ -41,8 +44,11 @@ import picocli.CommandLine.UnmatchedArgumentException;
             UnmountCommand.class,
             FlushCommand.class,
             StatusCommand.class,
+            MarkCommand.class,
             ListCommand.class,
+            LogCommand.class,
             RestoreCommand.class,
+            GcCommand.class,
             CommandLine.HelpCommand.class
         })
 public final class Main {

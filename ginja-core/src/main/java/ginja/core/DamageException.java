@@ -4,10 +4,28 @@ package ginja.core;
 public final class DamageException extends GinjaException {
     private static final long serialVersionUID = 1;
 
+    private final String object;
+
     public DamageException(String object, String fault) {
-        super(
+        this(
+                object,
                 "the store is damaged: %s %s".formatted(object, fault),
                 "bring the object back from the bucket's versions or a copy, and check that no"
                         + " expiry rule covers the repository");
+    }
+
+    private DamageException(String object, String problem, String remedy) {
+        super(problem, remedy);
+        this.object = object;
+    }
+
+    /** The damaged object's key, or some words if no single object is to blame. */
+    public String object() {
+        return object;
+    }
+
+    /** The same damage, with a way around it. */
+    public DamageException offering(String wayAround) {
+        return new DamageException(object, problem(), wayAround + "; for more, " + remedy());
     }
 }

@@ -2,6 +2,7 @@ package ginja.cli.command;
 
 import ginja.cli.config.LimitOptions;
 import ginja.cli.config.StoreOptions;
+import ginja.cli.config.TargetOptions;
 import ginja.cli.mount.Directories;
 import ginja.cli.mount.MountProcess;
 import ginja.cli.mount.WorkingDirectory;
@@ -17,6 +18,7 @@ import ginja.core.mount.Setup;
 import ginja.core.mount.Startup;
 import ginja.core.platform.Platform;
 import ginja.core.platform.SystemPlatform;
+import ginja.core.restore.Target;
 import ginja.core.store.RetryingStore;
 import ginja.fuse.MountTable;
 import ginja.fuse.SystemAccounts;
@@ -65,6 +67,14 @@ public final class MountCommand implements Callable<Integer> {
     @Mixin StoreOptions store;
 
     @Mixin LimitOptions limits;
+    @Mixin TargetOptions past;
+
+    @Option(
+            names = "--retain",
+            paramLabel = "TIME",
+            description =
+                    "Keep every instant this far back restorable; 0 keeps only the latest state (default: as the store says, 7d at first).")
+    @Nullable Duration retain;
 
     @Option(
             names = "--image-every",
@@ -104,6 +114,12 @@ public final class MountCommand implements Callable<Integer> {
                     "mount needs exactly one of --boot, --reboot, --recover and --auto",
                     "--boot protects a database for the first time, --reboot goes on, and --recover restores it");
         }
+        if (past.isGiven() && !recover) {
+            throw new UsageException(
+                    "--to, --to-mark, --to-lsn, --before-xid and --epoch go only with --recover",
+                    "to go back in time, use --recover on an empty directory");
+        }
+        Target target = past.target(System.err);
         Limits chosen = limits.limits();
         Optional<Engines.Kind> kind = Optional.ofNullable(engine).map(Engines.Kind::parse);
         Platform platform = new SystemPlatform();
@@ -128,13 +144,15 @@ public final class MountCommand implements Callable<Integer> {
                             KeyObject.Cost.DEFAULT,
                             chosen,
                             imageEvery,
+                            retain,
                             online,
                             progress);
-            return new MountProcess(setup, place, directory, progress).run(check(setup), takeOver);
+            return new MountProcess(setup, place, directory, progress)
+                    .run(check(setup, target), takeOver);
         }
     }
 
-    private Startup check(Setup setup) {
+    private Startup check(Setup setup, Target target) {
         if (boot) {
             requireEncryptionChoice(setup);
             return Boot.check(setup);
@@ -142,7 +160,7 @@ public final class MountCommand implements Callable<Integer> {
         if (reboot) {
             return Reboot.check(setup);
         }
-        Startup startup = recover ? Recovery.check(setup) : Startup.auto(setup, takeOver);
+        Startup startup = recover ? Recovery.check(setup, target) : Startup.auto(setup, takeOver);
         if (startup instanceof Boot) {
             requireEncryptionChoice(setup);
         }

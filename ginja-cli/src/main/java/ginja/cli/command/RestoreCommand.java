@@ -1,65 +1,100 @@
 package ginja.cli.command;
 
 import ginja.cli.config.StoreOptions;
+import ginja.cli.config.TargetOptions;
 import ginja.cli.mount.Directories;
 import ginja.cli.mount.WorkingDirectory;
 import ginja.cli.output.Exit;
 import ginja.cli.output.ProgressDisplay;
 import ginja.cli.output.Text;
-import ginja.core.format.RootEntry;
+import ginja.core.UsageException;
 import ginja.core.mount.Recovery;
-import ginja.core.processor.Processor;
-import ginja.core.repository.Repository;
-import ginja.core.repository.RootChain;
+import ginja.core.restore.Forecast;
 import ginja.core.restore.Restore;
 import ginja.core.restore.Restored;
+import ginja.core.restore.Target;
 import ginja.fuse.MountTable;
 import ginja.fuse.SystemAccounts;
 import ginja.processors.Engines;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Objects;
 import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 @Command(
         name = "restore",
         description =
-                "Restore the newest state into an empty directory. It only reads the store, and the copy is not protected.")
+                "Restore the newest state, or an earlier one, into an empty directory. It only reads the store, and the copy is not protected.")
 public final class RestoreCommand implements Callable<Integer> {
     @Mixin StoreOptions store;
 
-    @Parameters(paramLabel = "DIR")
-    Path directory;
+    @Mixin TargetOptions past;
+
+    @Option(
+            names = "--dry-run",
+            description =
+                    "Only say what would be reached, fetched and needed. DIR may be left out.")
+    boolean dryRun;
+
+    @Parameters(paramLabel = "DIR", arity = "0..1")
+    @Nullable Path directory;
 
     @Override
     public Integer call() {
+        Target target = past.target(System.out);
+        ProgressDisplay progress = new ProgressDisplay();
+        if (dryRun) {
+            forecast(target, progress);
+        } else if (directory == null) {
+            throw new UsageException(
+                    "restore needs a directory",
+                    "give an empty or missing DIR; see ginja restore --help");
+        } else {
+            restore(target, MountTable.resolve(directory), progress);
+        }
+        return Exit.DONE;
+    }
+
+    private void forecast(Target target, ProgressDisplay progress) {
+        Forecast forecast;
+        try {
+            forecast =
+                    Forecast.of(
+                            store.open(),
+                            target,
+                            Engines.at(Objects.requireNonNullElse(directory, Path.of(""))),
+                            progress);
+        } finally {
+            progress.silence();
+        }
+        Text.printForecast(forecast, System.out);
+    }
+
+    private void restore(Target target, Path resolved, ProgressDisplay progress) {
         long started = System.nanoTime();
-        Path resolved = MountTable.resolve(directory);
         Directories.requireApart(store.url(), resolved);
         Directories.requireUnmounted(resolved, false);
-        ProgressDisplay progress = new ProgressDisplay();
         Restored restored;
-        try (WorkingDirectory target = WorkingDirectory.open(resolved, true)) {
-            Recovery.requireEmpty(target.disk(), resolved.toString());
-            Repository repository = store.open();
-            RootEntry head = new RootChain(repository).newest();
-            Processor processor = Engines.at(resolved).named(head.processor());
+        try (WorkingDirectory into = WorkingDirectory.open(resolved, true)) {
+            Recovery.requireEmpty(into.disk(), resolved.toString());
             restored =
                     Restore.run(
-                            repository,
-                            head,
-                            processor,
-                            target.disk(),
+                            store.open(),
+                            target,
+                            Engines.at(resolved),
+                            into.disk(),
                             new SystemAccounts(),
                             progress);
-            target.keep();
+            into.keep();
         } finally {
             progress.silence();
         }
         Text.printRestored(
                 restored, resolved, Duration.ofNanos(System.nanoTime() - started), System.out);
-        return Exit.DONE;
     }
 }

@@ -6,6 +6,7 @@ import ginja.cli.control.Request;
 import ginja.cli.control.StatusReport;
 import ginja.cli.output.Text;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
@@ -58,6 +59,15 @@ public final class StatusCommand implements Callable<Integer> {
                                 status.logObjects(),
                                 status.images(),
                                 Text.bytes(status.bytesUploaded())));
+        line(
+                "history",
+                "%s is kept; %d objects of %s were deleted"
+                        .formatted(
+                                Text.window(
+                                        Duration.ofMillis(
+                                                Math.round(status.retainSeconds() * 1000))),
+                                status.gcObjects(),
+                                Text.bytes(status.gcBytes())));
         line(
                 "requests",
                 "%d, which is $%.4f at S3's list price"

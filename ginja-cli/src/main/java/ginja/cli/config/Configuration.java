@@ -36,6 +36,7 @@ public final class Configuration {
     private static final List<Set<String>> CHOICES =
             List.of(
                     Set.of("boot", "reboot", "recover", "auto"),
+                    Set.of("to", "to-mark", "to-lsn", "before-xid"),
                     Set.of(PASSPHRASE, "passphrase-file", "passphrase-command", "no-encryption"));
 
     private record Setting(String text, String origin, Path base) {}

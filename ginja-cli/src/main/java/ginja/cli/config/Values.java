@@ -18,11 +18,18 @@ public final class Values {
             Pattern.compile("\\G\\s*(\\d{1,15}(?:\\.\\d{1,9})?|\\.\\d{1,9})\\s*([a-z]+)");
     private static final Map<String, Duration> UNITS =
             Map.of(
-                    "ms|msecs?|milliseconds?", Duration.ofMillis(1),
-                    "s|secs?|seconds?", Duration.ofSeconds(1),
-                    "m|mins?|minutes?", Duration.ofMinutes(1),
-                    "h|hrs?|hours?", Duration.ofHours(1),
-                    "d|days?", Duration.ofDays(1));
+                    "ms|msecs?|milliseconds?",
+                    Duration.ofMillis(1),
+                    "s|secs?|seconds?",
+                    Duration.ofSeconds(1),
+                    "m|mins?|minutes?",
+                    Duration.ofMinutes(1),
+                    "h|hrs?|hours?",
+                    Duration.ofHours(1),
+                    "d|days?",
+                    Duration.ofDays(1),
+                    "w|weeks?",
+                    Duration.ofDays(7));
 
     private Values() {}
 

@@ -9,8 +9,21 @@ public record Reply(
         int exitCode,
         @Nullable StatusReport status,
         @Nullable String problem,
-        @Nullable String remedy) {
+        @Nullable String remedy,
+        @Nullable String result) {
     public static final Reply DONE = new Reply(Exit.DONE, null, null, null);
+
+    public Reply(
+            int exitCode,
+            @Nullable StatusReport status,
+            @Nullable String problem,
+            @Nullable String remedy) {
+        this(exitCode, status, problem, remedy, null);
+    }
+
+    public static Reply done(String result) {
+        return new Reply(Exit.DONE, null, null, null, result);
+    }
 
     public static Reply failure(RuntimeException failure) {
         return new Reply(
@@ -20,10 +33,13 @@ public record Reply(
                 failure instanceof GinjaException known ? known.remedy() : "please report this");
     }
 
-    /** Prints the failure, if this is one, and returns the exit code. */
+    /** Prints the result or the failure, if there is one, and returns the exit code. */
     public int report() {
         if (problem != null && remedy != null) {
             Exit.print(problem, remedy);
+        }
+        if (result != null) {
+            System.out.println(result);
         }
         return exitCode;
     }

@@ -1,10 +1,16 @@
 package ginja.cli.control;
 
 /** What a command asks of a running mount. */
-public record Request(Verb verb, long timeoutMillis) {
+public record Request(Verb verb, long timeoutMillis, String mark) {
+    public Request(Verb verb, long timeoutMillis) {
+        this(verb, timeoutMillis, "");
+    }
+
     public enum Verb {
         STATUS,
         FLUSH,
+        MARK,
+        REMOVE_MARK,
         UNMOUNT
     }
 }

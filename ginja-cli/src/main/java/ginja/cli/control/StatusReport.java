@@ -35,7 +35,11 @@ public record StatusReport(
         @Nullable Double checkpointDurationSeconds,
         long bytesUploaded,
         long requests,
-        double requestCostUsd) {
+        double requestCostUsd,
+        double retainSeconds,
+        long gcPasses,
+        long gcObjects,
+        long gcBytes) {
 
     public static StatusReport of(Setup setup, Health health) {
         RootEntry head = health.images().head();
@@ -44,7 +48,7 @@ public record StatusReport(
                 health.state().name().toLowerCase(Locale.ROOT),
                 health.reasons(),
                 health.errors(),
-                health.images().standing().warnings(),
+                health.warnings(),
                 setup.store().location(),
                 setup.limits().batch(),
                 setup.limits().safety(),
@@ -62,7 +66,11 @@ public record StatusReport(
                 seconds(health.checkpoints().duration()),
                 usage.bytesUploaded(),
                 usage.writes() + usage.lists() + usage.reads(),
-                RequestPrices.S3_STANDARD.usd(usage.writes(), usage.lists(), usage.reads()));
+                RequestPrices.S3_STANDARD.usd(usage.writes(), usage.lists(), usage.reads()),
+                Text.seconds(head.retention().window()),
+                health.collection().passes(),
+                health.collection().objects(),
+                health.collection().bytes());
     }
 
     /** Before the mount is the store's writer. */
@@ -87,6 +95,10 @@ public record StatusReport(
                 0,
                 null,
                 null,
+                0,
+                0,
+                0,
+                0,
                 0,
                 0,
                 0);

@@ -8,6 +8,7 @@ import ginja.cli.output.Exit;
 import ginja.cli.output.ProgressDisplay;
 import ginja.cli.output.Text;
 import ginja.core.GinjaException;
+import ginja.core.format.RootEntry;
 import ginja.core.log.Limits;
 import ginja.core.mount.Health;
 import ginja.core.mount.Protection;
@@ -16,10 +17,12 @@ import ginja.core.mount.Setup;
 import ginja.core.mount.Startup;
 import ginja.core.platform.Platform;
 import ginja.core.platform.Task;
+import ginja.core.repository.MarkName;
 import ginja.fuse.FuseMount;
 import java.lang.System.Logger;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.temporal.ChronoUnit;
 import java.util.Locale;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
@@ -186,6 +189,17 @@ public final class MountProcess {
         Duration patience = Duration.ofMillis(request.timeoutMillis());
         if (request.verb() == Request.Verb.UNMOUNT) {
             return end.unmount(patience);
+        }
+        if (request.verb() == Request.Verb.MARK) {
+            RootEntry.Mark mark = running.mark(MarkName.parse(request.mark()), patience);
+            return Reply.done(
+                    "marked '%s' at %s"
+                            .formatted(mark.name(), mark.time().truncatedTo(ChronoUnit.MICROS)));
+        }
+        if (request.verb() == Request.Verb.REMOVE_MARK) {
+            return Reply.done(
+                    "removed the mark '%s'"
+                            .formatted(running.removeMark(request.mark(), patience).name()));
         }
         running.flush(patience);
         return Reply.DONE;

@@ -3,6 +3,8 @@ package ginja.cli.output;
 import com.google.gson.FieldNamingPolicy;
 import com.google.gson.Gson;
 import com.google.gson.GsonBuilder;
+import ginja.core.format.RootEntry;
+import ginja.core.restore.Forecast;
 import ginja.core.restore.Restored;
 import java.io.PrintStream;
 import java.nio.file.Path;
@@ -46,6 +48,20 @@ public final class Text {
                 : duration.toMillis() + "ms";
     }
 
+    public static String window(Duration window) {
+        String length = duration(window);
+        if (window.toMillis() % Duration.ofHours(1).toMillis() == 0) {
+            length = window.toHoursPart() == 0 ? window.toDays() + "d" : window.toHours() + "h";
+        }
+        return window.isZero() ? "only the latest state" : "the last " + length;
+    }
+
+    public static String retention(RootEntry.Retention retention) {
+        int marks = retention.marks().size();
+        return window(retention.window())
+                + (marks == 0 ? "" : " and %d %s".formatted(marks, marks == 1 ? "mark" : "marks"));
+    }
+
     /** Field names become snake_case. */
     public static Gson json() {
         return new GsonBuilder()
@@ -61,14 +77,30 @@ public final class Text {
             Restored restored, Path directory, Duration taken, PrintStream out) {
         Stream.ofNullable(restored.shortfall()).forEach(Text::warn);
         restored.notes().forEach(Text::warn);
+        out.printf("restored %s in %.1f s: %s%n", directory, seconds(taken), reach(restored));
+    }
+
+    public static void printForecast(Forecast forecast, PrintStream out) {
+        Stream.ofNullable(forecast.outcome().shortfall()).forEach(Text::warn);
+        forecast.outcome().notes().forEach(Text::warn);
         out.printf(
-                "restored %s in %.1f s: image %s of %s, and %d commits from the log%s%n",
-                directory,
-                seconds(taken),
-                restored.image().id(),
-                time(restored.image().completed()),
-                restored.commits(),
-                restored.lastCommit() == null ? "" : ", the last at " + restored.lastCommit());
+                "would restore %s%nwould fetch %s (%s of images, %s of log), and needs about %s of space%n",
+                reach(forecast.outcome()),
+                bytes(forecast.imageBytes() + forecast.logBytes()),
+                bytes(forecast.imageBytes()),
+                bytes(forecast.logBytes()),
+                bytes(forecast.spaceBytes()));
+    }
+
+    private static String reach(Restored restored) {
+        return "image %s of %s, and %d commits from the log%s"
+                .formatted(
+                        restored.image().id(),
+                        time(restored.image().completed()),
+                        restored.commits(),
+                        restored.lastCommit() == null
+                                ? ""
+                                : "; the last commit is of " + restored.lastCommit());
     }
 
     public static void warn(String note) {

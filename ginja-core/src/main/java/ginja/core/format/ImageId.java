@@ -10,7 +10,7 @@ public record ImageId(long epoch, long number) {
         return new ImageId(in.getLong(Keys.MAX_NUMBER), in.getLong(Keys.MAX_NUMBER));
     }
 
-    boolean isBefore(ImageId other) {
+    public boolean isBefore(ImageId other) {
         return epoch < other.epoch || (epoch == other.epoch && number < other.number);
     }
 

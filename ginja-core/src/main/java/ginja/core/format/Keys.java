@@ -19,6 +19,9 @@ public final class Keys {
     private static final Pattern LOG = Pattern.compile("\\d{10}/wal/(\\d{12})");
     private static final Pattern EPOCH = Pattern.compile("(\\d{10})/(?:wal|db)/.*");
 
+    private static final Pattern IMAGE =
+            Pattern.compile("(\\d{10})/db/(\\d{10})/(?:manifest|pack-\\d{7})");
+
     private Keys() {}
 
     /** Counts down, so that the newest entry lists first. */
@@ -58,7 +61,17 @@ public final class Keys {
         return number(EPOCH, key);
     }
 
-    private static String imagePrefix(ImageId image) {
+    /** The image that a pack or a manifest belongs to. */
+    public static Optional<ImageId> image(String key) {
+        Matcher matcher = IMAGE.matcher(key);
+        return matcher.matches()
+                ? Optional.of(
+                        new ImageId(
+                                Long.parseLong(matcher.group(1)), Long.parseLong(matcher.group(2))))
+                : Optional.empty();
+    }
+
+    public static String imagePrefix(ImageId image) {
         return epochPrefix(image.epoch()) + "db/" + padded(image.number(), 10) + "/";
     }
 

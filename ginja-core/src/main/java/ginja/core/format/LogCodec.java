@@ -17,6 +17,9 @@ final class LogCodec {
     private static final int BREAK = 11;
     private static final int PATCH = 12;
 
+    /** One for each byte of the longest write. */
+    private static final int MAX_TRANSACTIONS = Format.MAX_FIELD_BYTES;
+
     private LogCodec() {}
 
     static void encode(LogRecord record, ObjectWriter out) {
@@ -46,6 +49,8 @@ final class LogCodec {
             out.putBytes(write.bytes());
         } else if (record instanceof LogRecord.Commit commit) {
             out.putByte(COMMIT).putInt(commit.count()).putLong(commit.enginePosition());
+            out.putList(
+                    commit.transactions(), (each, to) -> to.putLong(each.id()).putLong(each.end()));
         } else {
             LogRecord.Break broken = (LogRecord.Break) record;
             out.putByte(BREAK).putText(broken.reason()).putBoolean(broken.afterRemovals());
@@ -67,7 +72,15 @@ final class LogCodec {
             case SET_ATTRIBUTES -> new LogRecord.SetAttributes(in.getLong(), Attributes.decode(in));
             case JOURNAL_WRITE ->
                     new LogRecord.JournalWrite(belowRoot(in), offset(in), in.getBytes());
-            case COMMIT -> new LogRecord.Commit(in.getInt(Integer.MAX_VALUE), in.getLong());
+            case COMMIT ->
+                    new LogRecord.Commit(
+                            in.getInt(Integer.MAX_VALUE),
+                            in.getLong(),
+                            in.getList(
+                                    MAX_TRANSACTIONS,
+                                    from ->
+                                            new LogRecord.Transaction(
+                                                    from.getLong(), from.getLong())));
             case BREAK -> new LogRecord.Break(in.getText(), in.getBoolean());
             default -> throw in.damage("has a record of unknown kind " + tag);
         };

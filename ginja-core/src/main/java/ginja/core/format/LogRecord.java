@@ -1,6 +1,7 @@
 package ginja.core.format;
 
 import ginja.core.disk.RelativePath;
+import java.util.List;
 
 /** One step of the log. Files are named by id, so that no rename can misdirect a write. */
 public sealed interface LogRecord {
@@ -33,8 +34,17 @@ public sealed interface LogRecord {
      * The records before this one complete that many more commits.
      *
      * @param enginePosition where the last of them ends in the engine's own log, or 0
+     * @param transactions those of them that the processor can name
      */
-    record Commit(int count, long enginePosition) implements LogRecord {}
+    record Commit(int count, long enginePosition, List<Transaction> transactions)
+            implements LogRecord {
+        public Commit(int count, long enginePosition) {
+            this(count, enginePosition, List.of());
+        }
+    }
+
+    /** The engine's id of one commit, or 0, and where that ends in the engine's own log. */
+    record Transaction(long id, long end) {}
 
     /**
      * Something changed that the log cannot replay. No earlier image replays past here.

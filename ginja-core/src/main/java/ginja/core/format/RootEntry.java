@@ -3,6 +3,7 @@ package ginja.core.format;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
+import java.util.Optional;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
@@ -57,32 +58,74 @@ public record RootEntry(
      *
      * @param sealedAt the end of the epoch that was taken over
      * @param point where this epoch goes on from: that end, or an earlier point
-     * @param cut what the processor must cut from its files at that point; empty for nothing
+     * @param time the instant that the files stood for at that point
+     * @param cut the position in the engine's own log after which all is cut off there; 0 for none
      * @param broken whether the files changed between that point and this epoch's first record
      */
-    public record Branch(LogPosition sealedAt, LogPosition point, byte[] cut, boolean broken) {
+    public record Branch(
+            LogPosition sealedAt, LogPosition point, Instant time, long cut, boolean broken) {
+        /** Whether the history that was taken over goes on beyond the point. */
+        public boolean abandons() {
+            return cut != 0 || !point.equals(sealedAt);
+        }
+
         void encode(ObjectWriter out) {
             sealedAt.encode(out);
             point.encode(out);
-            out.putBytes(cut).putBoolean(broken);
+            out.putTime(time).putLong(cut).putBoolean(broken);
         }
 
         static Branch decode(ObjectReader in) {
             return new Branch(
-                    LogPosition.decode(in), LogPosition.decode(in), in.getBytes(), in.getBoolean());
+                    LogPosition.decode(in),
+                    LogPosition.decode(in),
+                    in.getTime(),
+                    in.getLong(),
+                    in.getBoolean());
         }
     }
 
-    /** What a listing shows of an image, without reading its manifest. */
-    public record Image(ImageId id, boolean dump, Instant completed, long pages, long storedBytes) {
+    /**
+     * What planning and collecting need to know of an image, without reading its manifest.
+     *
+     * @param brokenSince when the break happened that this image ended, if it ended one
+     * @param lastCommit the time of its mount's last commit before it, if there was one
+     */
+    public record Image(
+            ImageId id,
+            Chain chain,
+            LogPosition from,
+            LogPosition until,
+            Instant completed,
+            @Nullable Instant brokenSince,
+            @Nullable Instant lastCommit,
+            long pages,
+            long storedBytes) {
+        public boolean dump() {
+            return chain.equals(Chain.EMPTY.with(id));
+        }
+
         void encode(ObjectWriter out) {
             id.encode(out);
-            out.putBoolean(dump).putTime(completed).putLong(pages).putLong(storedBytes);
+            chain.encode(out);
+            from.encode(out);
+            until.encode(out);
+            out.putTime(completed).putOptional(brokenSince, (time, to) -> to.putTime(time));
+            out.putOptional(lastCommit, (time, to) -> to.putTime(time));
+            out.putLong(pages).putLong(storedBytes);
         }
 
         static Image decode(ObjectReader in) {
             return new Image(
-                    ImageId.decode(in), in.getBoolean(), in.getTime(), in.getLong(), in.getLong());
+                    ImageId.decode(in),
+                    Chain.decode(in),
+                    LogPosition.decode(in),
+                    LogPosition.decode(in),
+                    in.getTime(),
+                    in.getOptional(ObjectReader::getTime),
+                    in.getOptional(ObjectReader::getTime),
+                    in.getLong(),
+                    in.getLong());
         }
     }
 
@@ -94,36 +137,59 @@ public record RootEntry(
      */
     public record Retention(Duration window, long keptFrom, List<Mark> marks) {
         public static final Retention INITIAL = new Retention(Duration.ofDays(7), 1, List.of());
-        private static final int MAX_MARKS = 10_000;
+        public static final int MAX_MARKS = 1000;
+
+        public Retention withWindow(Duration changed) {
+            return new Retention(changed, keptFrom, marks);
+        }
+
+        public Retention withKeptFrom(long index) {
+            return new Retention(window, index, marks);
+        }
+
+        public Retention withMarks(List<Mark> changed) {
+            return new Retention(window, keptFrom, changed);
+        }
+
+        /** Letter case does not tell marks apart. */
+        public Optional<Mark> mark(String name) {
+            return marks.stream().filter(mark -> mark.name().equalsIgnoreCase(name)).findFirst();
+        }
 
         void encode(ObjectWriter out) {
-            out.putLong(window.toSeconds()).putLong(keptFrom).putList(marks, Mark::encode);
+            out.putLong(window.toMillis()).putLong(keptFrom).putList(marks, Mark::encode);
         }
 
         static Retention decode(ObjectReader in) {
             return new Retention(
-                    Duration.ofSeconds(in.getLong(Long.MAX_VALUE)),
+                    Duration.ofMillis(in.getLong(Long.MAX_VALUE)),
                     in.getLong(Keys.MAX_NUMBER),
                     in.getList(MAX_MARKS, Mark::decode));
         }
     }
 
-    /** A named point, with the image that reaches it. */
-    public record Mark(String name, ImageId image, LogPosition position) {
+    /**
+     * A named point.
+     *
+     * @param entry the index of the entry that added it, whose image reaches it
+     */
+    public record Mark(String name, Instant time, long entry, LogPosition position) {
         void encode(ObjectWriter out) {
-            image.encode(out.putText(name));
-            position.encode(out);
+            position.encode(out.putText(name).putTime(time).putLong(entry));
         }
 
         static Mark decode(ObjectReader in) {
-            return new Mark(in.getText(), ImageId.decode(in), LogPosition.decode(in));
+            return new Mark(
+                    in.getText(),
+                    in.getTime(),
+                    in.getLong(Keys.MAX_NUMBER),
+                    LogPosition.decode(in));
         }
     }
 
-    /** The entry by which this epoch's writer adds an image. */
-    public RootEntry withImage(
-            Instant now, String kind, String database, Image added, long confirmedNow) {
-        return new RootEntry(index + 1, now, epoch, kind, database, added, confirmedNow, retention);
+    /** The same entry, keeping something else. */
+    public RootEntry keeping(Retention changed) {
+        return new RootEntry(index, written, epoch, processor, identity, image, confirmed, changed);
     }
 
     public byte[] encode(ObjectWriter out) {

@@ -14,7 +14,6 @@ import ginja.core.format.Keys;
 import ginja.core.format.LogPosition;
 import ginja.core.format.Manifest;
 import ginja.core.format.Pages;
-import ginja.core.format.RootEntry;
 import ginja.core.log.LogWriter;
 import ginja.core.processor.ImagePlan;
 import ginja.core.repository.Repository;
@@ -44,7 +43,14 @@ public final class ImageBuilder {
     private static final int RUN_PAGES = 1024;
 
     /** An image that is stored, but exists only once a root entry names it. */
-    record Built(RootEntry.Image image, LogPosition from, LogPosition until) {}
+    record Built(
+            ImageId id,
+            boolean dump,
+            LogPosition from,
+            LogPosition until,
+            Instant completed,
+            long pages,
+            long storedBytes) {}
 
     private final Repository repository;
     private final LiveTree tree;
@@ -104,10 +110,13 @@ public final class ImageBuilder {
             stored = true;
             long bytes = manifest.packs().stream().mapToLong(Manifest.Pack::sizeBytes).sum();
             return new Built(
-                    new RootEntry.Image(
-                            id, base == null, completed, packs.pages(), bytes + object.length),
+                    id,
+                    base == null,
                     manifest.from(),
-                    until);
+                    until,
+                    completed,
+                    packs.pages(),
+                    bytes + object.length);
         } finally {
             if (!stored) {
                 snapshot.giveBack();

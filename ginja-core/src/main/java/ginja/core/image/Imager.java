@@ -2,6 +2,7 @@ package ginja.core.image;
 
 import ginja.core.FencedException;
 import ginja.core.GinjaException;
+import ginja.core.format.Chain;
 import ginja.core.format.LogPosition;
 import ginja.core.format.LogRecord;
 import ginja.core.format.RootEntry;
@@ -12,10 +13,10 @@ import ginja.core.processor.ImagePlan;
 import ginja.core.processor.Observer;
 import ginja.core.processor.Processor;
 import ginja.core.processor.Standing;
-import ginja.core.repository.Repository;
-import ginja.core.repository.RootChain;
+import ginja.core.repository.RootWriter;
 import java.lang.System.Logger;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
@@ -60,18 +61,21 @@ public final class Imager {
     private static final Duration FOREVER = Duration.ofNanos(Long.MAX_VALUE);
 
     private final Platform platform;
-    private final RootChain roots;
+    private final RootWriter roots;
     private final LogWriter log;
     private final ImageBuilder builder;
     private final ImageSchedule schedule;
     private final Mutex mutex;
     private final Mutex.Signal changed;
 
-    private RootEntry head;
+    /** That of the last image written, which is the parent of the next. */
+    private Chain chain;
 
     /** No replay may start before the last break, or need log that the newest image does not. */
     private LogPosition earliest;
 
+    private volatile @Nullable Instant lastCommit;
+    private @Nullable Instant brokenSince;
     private long brokenNanos;
     private long commitsBeforeBreak;
     private boolean running;
@@ -82,15 +86,16 @@ public final class Imager {
     private @Nullable RuntimeException failure;
 
     public Imager(
-            Repository repository,
-            RootEntry head,
+            Platform platform,
+            RootWriter roots,
             LogWriter log,
             ImageBuilder builder,
             Duration every,
             boolean online) {
-        this.platform = repository.platform();
-        this.roots = new RootChain(repository);
-        this.head = head;
+        RootEntry head = roots.head();
+        this.platform = platform;
+        this.roots = roots;
+        this.chain = head.image() == null ? Chain.EMPTY : head.image().chain();
         this.log = log;
         this.builder = builder;
         this.earliest = log.end();
@@ -125,6 +130,10 @@ public final class Imager {
 
     public void stand(Standing standing) {
         update(() -> schedule.stand(standing));
+    }
+
+    public void committed() {
+        lastCommit = platform.now();
     }
 
     public void checkpointEnded() {
@@ -188,11 +197,7 @@ public final class Imager {
 
     /** Stops the log if a rival has written the next root entry, and returns whether one has. */
     public boolean checkForRival() {
-        RootEntry mine = mutex.get(() -> head);
-        Optional<RootEntry.Epoch> rival =
-                roots.find(mine.index() + 1)
-                        .map(RootEntry::epoch)
-                        .filter(epoch -> epoch.number() != mine.epoch().number());
+        Optional<RootEntry.Epoch> rival = roots.findRival();
         rival.map(epoch -> "%s began epoch %d".formatted(epoch.host(), epoch.number()))
                 .ifPresent(evidence -> log.stop(new FencedException(evidence)));
         wake();
@@ -203,7 +208,7 @@ public final class Imager {
         return mutex.get(
                 () ->
                         new Figures(
-                                head,
+                                roots.head(),
                                 schedule.standing(),
                                 schedule.breakReason(),
                                 schedule.breakReason() == null
@@ -223,7 +228,8 @@ public final class Imager {
 
     private boolean noteBreak(String reason) {
         if (schedule.breakReason() == null) {
-            log.setBrokenSince(platform.now());
+            brokenSince = platform.now();
+            log.setBrokenSince(brokenSince);
             brokenNanos = platform.nanoTime();
             commitsBeforeBreak = log.commits();
         }
@@ -276,13 +282,18 @@ public final class Imager {
     private boolean attempt(ImageSchedule.Ticket ticket, String processor, Observer observer) {
         try {
             ImagePlan plan = observer.planImage(mutex.get(() -> earliest));
+            Instant commitBefore = lastCommit;
             ImageBuilder.Built built = builder.build(plan);
-            update(() -> pagesUploaded += built.image().pages());
-            boolean usable = mutex.get(() -> schedule.isUsable(ticket));
-            if (usable) {
-                publish(ticket, built, processor, plan.identity());
-            }
-            return usable;
+            chain = (built.dump() ? Chain.EMPTY : chain).with(built.id());
+            update(() -> pagesUploaded += built.pages());
+            Optional<RootEntry.Image> usable =
+                    mutex.get(
+                            () ->
+                                    schedule.isUsable(ticket)
+                                            ? Optional.of(describe(built, commitBefore))
+                                            : Optional.empty());
+            usable.ifPresent(image -> publish(ticket, image, processor, plan.identity()));
+            return usable.isPresent();
         } catch (FencedException e) {
             throw e;
         } catch (ImagePlan.OutdatedException e) {
@@ -303,31 +314,32 @@ public final class Imager {
         }
     }
 
+    private RootEntry.Image describe(ImageBuilder.Built built, @Nullable Instant commitBefore) {
+        Instant commit = lastCommit;
+        return new RootEntry.Image(
+                built.id(),
+                chain,
+                built.from(),
+                built.until(),
+                built.completed(),
+                brokenSince,
+                commit == null || commit.isAfter(built.completed()) ? commitBefore : commit,
+                built.pages(),
+                built.storedBytes());
+    }
+
     private void publish(
-            ImageSchedule.Ticket ticket,
-            ImageBuilder.Built built,
-            String processor,
-            String identity) {
+            ImageSchedule.Ticket ticket, RootEntry.Image built, String processor, String identity) {
         log.awaitConfirmed(built.until(), FOREVER);
-        RootEntry entry =
-                mutex.get(() -> head)
-                        .withImage(
-                                platform.now(),
-                                processor,
-                                identity,
-                                built.image(),
-                                log.figures().confirmedObjects());
-        if (!roots.tryAppend(entry)) {
-            throw new FencedException("it has written root entry " + entry.index());
-        }
+        roots.addImage(processor, identity, built);
         update(
                 () -> {
-                    head = entry;
                     earliest = Collections.max(List.of(earliest, built.from()));
                     published++;
                     failure = null;
                     schedule.publish(ticket);
                     if (schedule.breakReason() == null) {
+                        brokenSince = null;
                         log.setBrokenSince(null);
                     }
                 });

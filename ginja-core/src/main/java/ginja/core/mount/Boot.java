@@ -80,7 +80,7 @@ public final class Boot implements Startup {
                         .orElseGet(setup.platform()::randomId);
         LocalState.of(repository.id(), writer).write(setup.disk());
         RootEntry head =
-                new Takeover(repository, writer, setup.host())
+                new Takeover(repository, writer, setup.host(), setup.retain())
                         .first(processor.name(), inspection.identity());
         return Protection.start(setup, repository, head, tree, Baseline.NONE, false);
     }

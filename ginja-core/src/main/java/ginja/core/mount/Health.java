@@ -25,6 +25,7 @@ public record Health(
         LogWriter.Figures log,
         Imager.Figures images,
         Checkpoints.Figures checkpoints,
+        Housekeeper.Figures collection,
         RetryingStore.Usage usage) {
 
     public enum State {
@@ -38,6 +39,14 @@ public record Health(
 
     /** At S=1 every commit waits a little, and that is no stall. */
     private static final Duration STALL = Duration.ofSeconds(2);
+
+    /** What does not put a commit at risk, but should be seen to. */
+    public List<String> warnings() {
+        return Stream.concat(
+                        images.standing().warnings().stream(),
+                        Stream.ofNullable(collection.warning()))
+                .toList();
+    }
 
     /** Behind a break, even the commits that the store has cannot be restored. */
     public long commitsAtRisk() {
@@ -53,7 +62,11 @@ public record Health(
     }
 
     static Health assess(
-            Setup setup, LogWriter writer, Imager imager, Checkpoints.Figures checkpoints) {
+            Setup setup,
+            LogWriter writer,
+            Imager imager,
+            Checkpoints.Figures checkpoints,
+            Housekeeper.Figures collection) {
         LogWriter.Figures log = writer.figures();
         Imager.Figures images = imager.figures();
         List<String> errors = new ArrayList<>(setup.store().errors());
@@ -74,7 +87,15 @@ public record Health(
             reasons.addAll(unprotected);
             reasons.addAll(stalled);
         }
-        return new Health(state, reasons, errors, log, images, checkpoints, setup.store().usage());
+        return new Health(
+                state,
+                reasons,
+                errors,
+                log,
+                images,
+                checkpoints,
+                collection,
+                setup.store().usage());
     }
 
     private static List<String> unprotected(Imager.Figures images) {

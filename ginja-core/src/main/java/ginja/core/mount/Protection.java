@@ -1,5 +1,6 @@
 package ginja.core.mount;
 
+import ginja.core.FencedException;
 import ginja.core.GinjaException;
 import ginja.core.disk.Disk;
 import ginja.core.disk.DiskException;
@@ -16,6 +17,7 @@ import ginja.core.processor.Observer;
 import ginja.core.processor.Processor;
 import ginja.core.processor.Standing;
 import ginja.core.repository.Repository;
+import ginja.core.repository.RootWriter;
 import ginja.core.store.RetryingStore;
 import ginja.core.tree.Baseline;
 import ginja.core.tree.LiveTree;
@@ -24,12 +26,14 @@ import ginja.core.tree.Recorder;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** One running mount: the disk to serve, and the means to watch, flush and end it. */
 public final class Protection implements AutoCloseable {
     private static final Duration POLL = Duration.ofMillis(200);
     private static final Duration RIVAL_CHECK_LIMIT = Duration.ofSeconds(1);
+    private static final Duration LAST_COLLECTION_LIMIT = Duration.ofSeconds(5);
     private static final long UNKNOWN = -1;
 
     /** The files as a drain left them. The fingerprint is set if the newest image holds them. */
@@ -41,6 +45,8 @@ public final class Protection implements AutoCloseable {
     private final Ceiling ceiling;
     private final LogWriter log;
     private final Imager imager;
+    private final Housekeeper housekeeper;
+    private final RootWriter roots;
     private final Observer observer;
     private final Recorder recorder;
     private final Disk disk;
@@ -58,12 +64,21 @@ public final class Protection implements AutoCloseable {
         LocalState state = LocalState.of(repository.id(), head.epoch().writer());
         state.write(setup.disk());
         this.ceiling = new Ceiling(setup.disk(), setup.platform(), state);
-        this.log = new LogWriter(repository, head.epoch(), setup.limits(), ceiling::cover);
+        LogWriter writer = new LogWriter(repository, head.epoch(), setup.limits(), ceiling::cover);
+        this.log = writer;
         ImageBuilder builder =
                 new ImageBuilder(
                         repository, tree, log, setup.accounts(), baseline, setup.progress());
+        this.housekeeper = new Housekeeper(repository);
+        this.roots =
+                new RootWriter(
+                        repository,
+                        head,
+                        () -> writer.figures().confirmedObjects(),
+                        housekeeper::request);
         this.imager =
-                new Imager(repository, head, log, builder, setup.imageEvery(), setup.online());
+                new Imager(
+                        setup.platform(), roots, log, builder, setup.imageEvery(), setup.online());
         RootEntry.Branch branch = head.epoch().branch();
         if (branch == null || head.image() == null) {
             imager.startBroken("the store has no image of the database yet");
@@ -92,6 +107,7 @@ public final class Protection implements AutoCloseable {
         Protection protection = new Protection(setup, repository, head, tree, baseline);
         protection.imagedAt = imaged ? 0 : UNKNOWN;
         protection.imager.start(tree.processor(), protection.observer);
+        protection.housekeeper.start(() -> protection.unlessFenced(protection.roots::expire));
         return protection;
     }
 
@@ -109,7 +125,7 @@ public final class Protection implements AutoCloseable {
 
     /** Never waits for the store. */
     public Health health() {
-        return Health.assess(setup, log, imager, checkpoints.figures());
+        return Health.assess(setup, log, imager, checkpoints.figures(), housekeeper.figures());
     }
 
     /** To be called about once a second. */
@@ -160,6 +176,16 @@ public final class Protection implements AutoCloseable {
         }
     }
 
+    /** Flushes, and names the state that the files are in. */
+    public RootEntry.Mark mark(String name, Duration patience) {
+        flush(patience);
+        return changeMarks(marks -> marks.add(name), patience);
+    }
+
+    public RootEntry.Mark removeMark(String name, Duration patience) {
+        return changeMarks(marks -> marks.remove(name), patience);
+    }
+
     /** Flushes, and ends with an image, so that the next mount can serve at once. */
     public Drained drain(Duration patience) {
         long changes = recorder.changes();
@@ -182,6 +208,7 @@ public final class Protection implements AutoCloseable {
         ship(recorder.changes(), false, patience);
         String breakReason = imager.figures().breakReason();
         ceiling.close(untouched && breakReason == null ? drained.fingerprint() : null);
+        housekeeper.awaitIdle(LAST_COLLECTION_LIMIT);
         if (breakReason != null) {
             throw new GinjaException(
                     "unmounted, but the store lacks the latest changes: " + breakReason,
@@ -193,7 +220,34 @@ public final class Protection implements AutoCloseable {
     public void close() {
         log.stop(new GinjaException("the mount has ended", "mount it again with --reboot"));
         imager.wake();
+        housekeeper.stop();
         setup.store().setPatience(new RetryingStore.Patience(Duration.ZERO, Duration.ZERO));
+    }
+
+    private RootEntry.Mark changeMarks(Function<Marks, RootEntry.Mark> change, Duration patience) {
+        log.checkRunning();
+        long started = setup.platform().nanoTime();
+        Marks marks = new Marks(setup.platform(), roots, log, imager);
+        Task<RootEntry.Mark> task = Task.start(setup.platform(), "mark", () -> change.apply(marks));
+        while (!task.await(POLL)) {
+            checkPatience(
+                    started,
+                    patience,
+                    ", and the change of marks, which is made once the store is back");
+        }
+        unlessFenced(task::join);
+        return task.join();
+    }
+
+    /** Whoever meets a rival's root entry stops the log. */
+    private void unlessFenced(Runnable work) {
+        try {
+            work.run();
+        } catch (FencedException e) {
+            log.stop(e);
+            imager.wake();
+            throw e;
+        }
     }
 
     /** Returns false if a break keeps a restore from reaching those changes. */

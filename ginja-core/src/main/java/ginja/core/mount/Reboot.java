@@ -6,6 +6,7 @@ import ginja.core.processor.Processor;
 import ginja.core.repository.LogEnd;
 import ginja.core.repository.LogScanner;
 import ginja.core.repository.Repository;
+import ginja.core.repository.Rereading;
 import ginja.core.repository.RootChain;
 import ginja.core.repository.Takeover;
 import ginja.core.store.RetryingStore;
@@ -24,10 +25,10 @@ public final class Reboot implements Startup {
     private final Processor processor;
     private final Processor.Inspection inspection;
 
-    private Reboot(Setup setup, Repository repository) {
+    private Reboot(Setup setup, Repository repository, RootEntry head) {
         this.setup = setup;
         this.repository = repository;
-        this.head = new RootChain(repository).newest();
+        this.head = head;
         this.processor =
                 head.identity().isEmpty()
                         ? setup.processors().detect(setup.disk())
@@ -52,7 +53,10 @@ public final class Reboot implements Startup {
     }
 
     static Reboot check(Setup setup, Repository repository) {
-        return new Reboot(setup, repository);
+        return Rereading.run(
+                repository,
+                new RootChain(repository).newest(),
+                head -> new Reboot(setup, repository, head));
     }
 
     @Override
@@ -66,10 +70,7 @@ public final class Reboot implements Startup {
                 state.clean() != null
                         && processor.name().equals(head.processor())
                         && state.clean().equals(LocalState.fingerprint(setup.disk()));
-        Baseline baseline =
-                head.image() == null
-                        ? Baseline.NONE
-                        : Baseline.of(repository.manifest(head.image().id()), clean);
+        Baseline baseline = Rereading.run(repository, head, newest -> baseline(newest, clean));
         LiveTree tree = Protection.scan(setup, processor, baseline);
         repository.requireFencing();
         setup.store().setPatience(RetryingStore.Patience.WORKING);
@@ -79,16 +80,33 @@ public final class Reboot implements Startup {
         new LocalState(repository.id(), new LocalState.Claim(writer, 0), claim, false, null)
                 .write(setup.disk());
         RootEntry entry =
-                new Takeover(repository, writer, setup.host())
+                new Takeover(repository, writer, setup.host(), setup.retain())
                         .replace(
                                 head.epoch(),
-                                this::checkCeiling,
+                                (newest, end) -> checkCeiling(end),
                                 (newest, end) -> {
                                     checkCeiling(end);
                                     return new Takeover.Start(
-                                            newest.image(), end.position(), !clean);
+                                            newest.image(),
+                                            end.position(),
+                                            setup.platform().now(),
+                                            0,
+                                            !clean);
                                 });
+        RootEntry.Image image = entry.image();
+        if (image != null
+                && (baseline.parent() == null || !baseline.parent().id().equals(image.id()))) {
+            // The last mount's final entry has landed late, and may have let the older image go.
+            baseline = Rereading.once(repository, entry, own -> baseline(own, clean));
+            tree = Protection.scan(setup, processor, baseline);
+        }
         return Protection.start(setup, repository, entry, tree, baseline, clean);
+    }
+
+    private Baseline baseline(RootEntry entry, boolean clean) {
+        return entry.image() == null
+                ? Baseline.NONE
+                : Baseline.of(repository.manifest(entry.image().id()), clean);
     }
 
     private void checkIdentity() {

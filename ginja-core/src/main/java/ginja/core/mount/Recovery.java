@@ -1,18 +1,22 @@
 package ginja.core.mount;
 
+import ginja.core.DamageException;
 import ginja.core.GinjaException;
 import ginja.core.disk.DataDirectory;
 import ginja.core.disk.Disk;
 import ginja.core.disk.RelativePath;
 import ginja.core.format.LogObject;
 import ginja.core.format.RootEntry;
+import ginja.core.repository.Catalog;
 import ginja.core.repository.LogEnd;
 import ginja.core.repository.LogScanner;
 import ginja.core.repository.Repository;
+import ginja.core.repository.Rereading;
 import ginja.core.repository.RootChain;
 import ginja.core.repository.Takeover;
 import ginja.core.restore.Restore;
 import ginja.core.restore.Restored;
+import ginja.core.restore.Target;
 import ginja.core.store.RetryingStore;
 import ginja.core.tree.Baseline;
 import ginja.core.tree.LiveTree;
@@ -20,7 +24,6 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Objects;
 import java.util.UUID;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Restores into an empty directory and takes the store over, which stops the old writer. */
@@ -30,26 +33,32 @@ public final class Recovery implements Startup {
     private final LogScanner scanner;
     private final RootEntry head;
     private final LogEnd end;
-    private @Nullable Restore restore;
+    private final Target target;
     private @Nullable Restored restored;
 
-    private Recovery(Setup setup, Repository repository) {
+    private Recovery(Setup setup, Catalog catalog, Target target) {
         this.setup = setup;
-        this.repository = repository;
-        this.scanner = new LogScanner(repository);
-        this.head = new RootChain(repository).newest();
-        setup.processors().named(head.processor());
-        Restore.imageOf(repository, head);
-        this.end = scanner.findEnd(head);
+        this.repository = catalog.repository();
+        this.scanner = LogScanner.passingDamage(repository);
+        this.head = catalog.head();
+        this.end = catalog.end();
+        this.target = target;
+        Restore.check(catalog, target, setup.processors());
     }
 
-    public static Recovery check(Setup setup) {
+    public static Recovery check(Setup setup, Target target) {
         requireEmpty(setup.disk(), setup.directory());
-        return check(setup, Repository.open(setup.store(), setup.platform(), setup.passphrase()));
+        return check(
+                setup,
+                Repository.open(setup.store(), setup.platform(), setup.passphrase()),
+                target);
     }
 
-    static Recovery check(Setup setup, Repository repository) {
-        return new Recovery(setup, repository);
+    static Recovery check(Setup setup, Repository repository, Target target) {
+        return Rereading.run(
+                repository,
+                new RootChain(repository).newest(),
+                head -> new Recovery(setup, Catalog.of(repository, head), target));
     }
 
     /** Refuses a directory in which a restore could overwrite something. */
@@ -69,12 +78,16 @@ public final class Recovery implements Startup {
 
     /** By the old writer's clock. */
     public Instant lastWrite() {
-        return end.objects() == 0
-                ? head.written()
-                : scanner.header(end.epoch(), end.objects())
-                        .map(LogObject.Header::lastRecord)
-                        .filter(head.written()::isBefore)
-                        .orElse(head.written());
+        try {
+            return end.objects() <= head.confirmed()
+                    ? head.written()
+                    : scanner.header(end.epoch(), end.objects())
+                            .map(LogObject.Header::lastRecord)
+                            .filter(head.written()::isBefore)
+                            .orElse(head.written());
+        } catch (DamageException collectedOrForTheRestoreToJudge) {
+            return head.written();
+        }
     }
 
     /** Refuses if the old writer has shipped more since the checks were made. */
@@ -107,48 +120,32 @@ public final class Recovery implements Startup {
     public Protection start(Runnable lastCheck) {
         repository.requireFencing();
         setup.store().setPatience(RetryingStore.Patience.WORKING);
-        try {
-            restoreAfresh(head, end);
+        try (Restore restore =
+                new Restore(
+                        repository, target, setup.processors(), setup.disk(), setup.progress())) {
+            restore.reachFrom(head);
             lastCheck.run();
             UUID writer = setup.platform().randomId();
             new LocalState(repository.id(), new LocalState.Claim(writer, 0), null, true, null)
                     .write(setup.disk());
             RootEntry entry =
-                    new Takeover(repository, writer, setup.host())
-                            .replace(head.epoch(), unsealed -> {}, this::applyRest);
-            Restore finished = Objects.requireNonNull(restore);
-            Baseline baseline = finished.baseline();
-            restored = finished.publish(setup.accounts());
-            LiveTree tree = Protection.scan(setup, finished.processor(), baseline);
+                    new Takeover(repository, writer, setup.host(), setup.retain())
+                            .replace(
+                                    head.epoch(),
+                                    (newest, unsealed) -> requireTarget(restore, newest, unsealed),
+                                    (newest, last) ->
+                                            restore.reach(new Catalog(repository, newest, last)));
+            Baseline baseline = restore.baseline();
+            restored = restore.publish(setup.accounts());
+            LiveTree tree = Protection.scan(setup, restore.processor(), baseline);
             return Protection.start(setup, repository, entry, tree, baseline, false);
-        } finally {
-            Stream.ofNullable(restore).forEach(Restore::close);
         }
     }
 
-    private Takeover.Start applyRest(RootEntry newest, LogEnd sealed) {
-        Restore current = Objects.requireNonNull(restore);
-        if (current.image().equals(newest.image())) {
-            current.replayTo(newest, sealed);
-        } else {
-            // The old writer's newer image may have ended a break, or let the older one go.
-            current = restoreAfresh(newest, sealed);
+    /** A target in the past may have expired meanwhile, which must show before the seal. */
+    private void requireTarget(Restore restore, RootEntry newest, LogEnd unsealed) {
+        if (!target.equals(Target.LATEST)) {
+            restore.reach(new Catalog(repository, newest, unsealed));
         }
-        return new Takeover.Start(current.image(), current.reached(), false);
-    }
-
-    private Restore restoreAfresh(RootEntry from, LogEnd to) {
-        Stream.ofNullable(restore).forEach(Restore::close);
-        Restore fresh =
-                new Restore(
-                        repository,
-                        from,
-                        setup.processors().named(from.processor()),
-                        setup.disk(),
-                        setup.progress());
-        restore = fresh;
-        fresh.fetchImage();
-        fresh.replayTo(from, to);
-        return fresh;
     }
 }

@@ -26,7 +26,13 @@ record Reports(
 
     @Override
     public void commits(int count, long enginePosition) {
-        log.append(new LogRecord.Commit(count, enginePosition));
+        commits(new LogRecord.Commit(count, enginePosition));
+    }
+
+    @Override
+    public void commits(LogRecord.Commit commit) {
+        log.append(commit);
+        imager.committed();
     }
 
     @Override

@@ -19,6 +19,7 @@ import org.jspecify.annotations.Nullable;
  * @param host this machine's name, for those who later ask who wrote
  * @param passphrase null for no encryption
  * @param imageEvery an image is due this long after the last
+ * @param retain how long history is kept; null for what the store says
  * @param online whether commits go on while a break is being mended
  */
 public record Setup(
@@ -33,6 +34,7 @@ public record Setup(
         KeyObject.Cost keyCost,
         Limits limits,
         Duration imageEvery,
+        @Nullable Duration retain,
         boolean online,
         Progress progress) {
 

@@ -4,6 +4,7 @@ import ginja.core.GinjaException;
 import ginja.core.disk.DataDirectory;
 import ginja.core.repository.Repository;
 import ginja.core.repository.RootChain;
+import ginja.core.restore.Target;
 import java.util.List;
 import java.util.Optional;
 
@@ -47,6 +48,6 @@ public sealed interface Startup permits Boot, Reboot, Recovery {
                     "if its volume is mounted and the data is really lost, use --recover, or add"
                             + " --take-over");
         }
-        return Recovery.check(setup, found);
+        return Recovery.check(setup, found, Target.LATEST);
     }
 }

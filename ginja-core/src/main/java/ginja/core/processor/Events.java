@@ -2,6 +2,7 @@ package ginja.core.processor;
 
 import ginja.core.disk.RelativePath;
 import ginja.core.format.LogPosition;
+import ginja.core.format.LogRecord;
 
 /** What an {@link Observer} reports to the core. None of these calls waits for the store. */
 public interface Events {
@@ -12,6 +13,11 @@ public interface Events {
 
     /** The records so far complete that many more commits. The position may be 0 for unknown. */
     void commits(int count, long enginePosition);
+
+    /** Likewise, with their names, for a processor that has an {@link EngineLog}. */
+    default void commits(LogRecord.Commit commit) {
+        commits(commit.count(), commit.enginePosition());
+    }
 
     /** Something has changed that the log cannot replay. */
     void breakLog(String reason);

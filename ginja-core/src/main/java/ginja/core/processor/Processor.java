@@ -42,6 +42,11 @@ public interface Processor {
      */
     List<String> finishRestore(RestoredFiles files, long enginePosition);
 
+    /** Empty if a target is just a point in Ginja's log, which then needs no cut. */
+    default Optional<EngineLog> engineLog() {
+        return Optional.empty();
+    }
+
     /** The file without which the engine will not start. A restore puts it in place last. */
     Optional<RelativePath> startFile();
 }

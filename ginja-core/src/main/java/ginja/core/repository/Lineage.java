@@ -1,8 +1,6 @@
 package ginja.core.repository;
 
 import ginja.core.DamageException;
-import ginja.core.GinjaException;
-import ginja.core.format.ImageId;
 import ginja.core.format.Keys;
 import ginja.core.format.LogPosition;
 import ginja.core.format.RootEntry;
@@ -11,42 +9,57 @@ import java.util.Deque;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** The stretches of log that lead from an image to the newest state. */
+/**
+ * The stretches of log that lead from an image to a later point, oldest first.
+ *
+ * @param brokenBy an epoch on the way that began with a break, so that the stretches end before it
+ */
 public record Lineage(List<Stretch> stretches, RootEntry.@Nullable Epoch brokenBy) {
-    public record Stretch(long epoch, LogPosition end) {}
-
     /**
-     * Follows branch points back from the newest epoch to the image's. If an epoch on the way began
-     * with a break, the stretches end before it, and {@code brokenBy} is that epoch.
+     * A part of one epoch's log.
+     *
+     * @param cut see {@link RootEntry.Branch}; it applies at the end
      */
-    public static Lineage of(RootChain roots, RootEntry head, LogEnd end, ImageId image) {
+    public record Stretch(RootEntry.Epoch epoch, LogPosition from, LogPosition end, long cut) {}
+
+    /** Follows branch points back from a point in an epoch to an image that it descends from. */
+    public static Lineage of(
+            RootCache roots, RootEntry.Epoch last, LogPosition end, RootEntry.Image image) {
         Deque<Stretch> stretches = new ArrayDeque<>();
-        RootEntry.Epoch epoch = head.epoch();
+        RootEntry.Epoch epoch = last;
         RootEntry.Epoch brokenBy = null;
-        stretches.add(new Stretch(epoch.number(), end.position()));
-        while (epoch.number() != image.epoch()) {
+        stretches.add(stretch(epoch, image, end, 0));
+        while (epoch.number() != image.id().epoch()) {
             RootEntry.Branch branch = epoch.branch();
-            if (branch == null || branch.point().epoch() < image.epoch()) {
+            if (branch == null || branch.point().epoch() < image.id().epoch()) {
                 throw new DamageException(
-                        Keys.root(head.index()), "names an image that its log does not follow");
-            }
-            if (branch.cut().length > 0) {
-                throw new GinjaException(
-                        "epoch %d began with a recovery to the past, which this Ginja cannot repeat"
-                                .formatted(epoch.number()),
-                        "upgrade Ginja");
+                        Keys.root(last.number()), "names an image that its log does not follow");
             }
             if (branch.broken()) {
                 stretches.clear();
                 brokenBy = epoch;
             }
-            long parent = branch.point().epoch();
-            stretches.addFirst(new Stretch(parent, branch.point()));
-            epoch = roots.read(parent).epoch();
-            if (epoch.number() != parent) {
-                throw new DamageException(Keys.root(parent), "does not begin an epoch");
-            }
+            epoch = parent(roots, branch);
+            stretches.addFirst(stretch(epoch, image, branch.point(), branch.cut()));
         }
         return new Lineage(List.copyOf(stretches), brokenBy);
+    }
+
+    static RootEntry.Epoch parent(RootCache roots, RootEntry.Branch branch) {
+        long number = branch.point().epoch();
+        RootEntry.Epoch epoch = roots.get(number).epoch();
+        if (epoch.number() != number) {
+            throw new DamageException(Keys.root(number), "does not begin an epoch");
+        }
+        return epoch;
+    }
+
+    static Stretch stretch(
+            RootEntry.Epoch epoch, RootEntry.Image image, LogPosition end, long cut) {
+        LogPosition from =
+                epoch.number() == image.id().epoch()
+                        ? image.from()
+                        : LogPosition.after(epoch.number(), 0);
+        return new Stretch(epoch, from, end, cut);
     }
 }

@@ -1,5 +1,6 @@
 package ginja.core.repository;
 
+import ginja.core.DamageException;
 import ginja.core.Progress;
 import ginja.core.format.Keys;
 import ginja.core.format.LogObject;
@@ -8,6 +9,7 @@ import ginja.core.format.ObjectReader;
 import ginja.core.platform.Pipeline;
 import ginja.core.store.StoredObject;
 import java.util.Arrays;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -15,13 +17,22 @@ import org.jspecify.annotations.Nullable;
 public final class LogReader {
     private static final int DOWNLOADS = 16;
 
+    /** More than lie between two images, but far less than a visitor that stops early may leave. */
+    private static final int MAX_LISTED_OBJECTS = 50_000;
+
     /** Returns false to stop before the entry. */
     @FunctionalInterface
     public interface Visitor {
         boolean visit(LogPosition position, LogObject.Entry entry);
+
+        /** Hears the stored size of each object that was read. */
+        default void fetched(long bytes) {}
     }
 
-    private record Fetched(long number, ObjectReader reader, long bytes) {}
+    /**
+     * Damage is thrown only by {@code reader}, as a visitor that stops earlier must not meet it.
+     */
+    private record Fetched(long number, Supplier<ObjectReader> reader, long bytes) {}
 
     private final Repository repository;
     private final LogPosition from;
@@ -45,7 +56,7 @@ public final class LogReader {
         this.progress = progress;
     }
 
-    /** Every object in the stretch must exist. Returns {@code to}, or where the visitor stopped. */
+    /** Returns {@code to}, or where the visitor stopped. Every object up to there must exist. */
     public static LogPosition read(
             Repository repository,
             LogPosition from,
@@ -58,48 +69,72 @@ public final class LogReader {
     }
 
     private LogPosition read() {
-        int[] sizes = sizes();
-        totalBytes = Arrays.stream(sizes).asLongStream().sum();
-        try (Pipeline<Fetched> downloads =
-                new Pipeline<>(repository.platform(), "download", DOWNLOADS, this::visit)) {
-            for (int i = 0; i < sizes.length && stoppedAt == null; i++) {
-                long number = from.object() + i;
-                long bytes = sizes[i];
-                String key = Keys.log(from.epoch(), number);
-                downloads.add(bytes, () -> new Fetched(number, repository.read(key), bytes));
+        for (long next = from.object(); next <= to.lastObject() && stoppedAt == null; ) {
+            int[] sizes = sizes(next);
+            if (sizes.length == 0) {
+                throw Repository.missing(Keys.log(from.epoch(), next));
             }
-            downloads.finish();
+            totalBytes += Arrays.stream(sizes).asLongStream().sum();
+            download(next, sizes);
+            next += sizes.length;
         }
         return stoppedAt == null ? to : stoppedAt;
     }
 
-    /** Sizes bound the memory of the downloads, and show a missing object before any starts. */
-    private int[] sizes() {
+    private void download(long first, int[] sizes) {
+        try (Pipeline<Fetched> downloads =
+                new Pipeline<>(repository.platform(), "download", DOWNLOADS, this::visit)) {
+            for (int i = 0; i < sizes.length && stoppedAt == null; i++) {
+                long number = first + i;
+                long bytes = sizes[i];
+                downloads.add(bytes, () -> new Fetched(number, fetch(number), bytes));
+            }
+            downloads.finish();
+        }
+    }
+
+    private Supplier<ObjectReader> fetch(long number) {
+        try {
+            ObjectReader reader = repository.read(Keys.log(from.epoch(), number));
+            return () -> reader;
+        } catch (DamageException e) {
+            return () -> {
+                throw e;
+            };
+        }
+    }
+
+    /** Those of the objects up to the first gap. They bound the memory of the downloads. */
+    private int[] sizes(long first) {
         IntStream.Builder sizes = IntStream.builder();
-        long next = from.object();
+        long last = Math.min(to.lastObject(), first + MAX_LISTED_OBJECTS - 1);
+        long next = first;
         for (StoredObject object :
                 repository
                         .store()
-                        .scan(Keys.logPrefix(from.epoch()), Keys.log(from.epoch(), next - 1))) {
-            if (object.key().equals(Keys.log(from.epoch(), next))) {
+                        .scan(Keys.logPrefix(from.epoch()), Keys.log(from.epoch(), first - 1))) {
+            long number = Keys.logObject(object.key()).orElse(0L);
+            if (number == next) {
                 sizes.add((int) Math.min(object.sizeBytes(), Integer.MAX_VALUE));
-                if (next++ == to.lastObject()) {
-                    return sizes.build().toArray();
-                }
+                next++;
+            }
+            if (number >= next || next > last) {
+                break;
             }
         }
-        throw Repository.missing(Keys.log(from.epoch(), next));
+        return sizes.build().toArray();
     }
 
     private void visit(Fetched object) {
         if (stoppedAt != null) {
             return;
         }
-        if (LogObject.readHeader(object.reader()).isEmpty()) {
-            throw object.reader().damage("is a seal where a batch was confirmed");
+        ObjectReader reader = object.reader().get();
+        if (LogObject.readHeader(reader).isEmpty()) {
+            throw reader.damage("is a seal where a batch was confirmed");
         }
         LogObject.readEntries(
-                object.reader(),
+                reader,
                 (record, entry) -> {
                     LogPosition position = new LogPosition(from.epoch(), object.number(), record);
                     boolean wanted =
@@ -108,6 +143,7 @@ public final class LogReader {
                         stoppedAt = position;
                     }
                 });
+        visitor.fetched(object.bytes());
         doneBytes += object.bytes();
         progress.update("replaying the log", doneBytes, totalBytes);
     }

@@ -1,5 +1,6 @@
 package ginja.core.repository;
 
+import ginja.core.DamageException;
 import ginja.core.format.Keys;
 import ginja.core.format.LogObject;
 import ginja.core.format.RootEntry;
@@ -10,8 +11,20 @@ import java.util.Optional;
 public final class LogScanner {
     private final Repository repository;
 
+    private final boolean passesDamage;
+
     public LogScanner(Repository repository) {
+        this(repository, false);
+    }
+
+    private LogScanner(Repository repository, boolean passesDamage) {
         this.repository = repository;
+        this.passesDamage = passesDamage;
+    }
+
+    /** Finds the end even beyond lost objects. Whoever reads that far will meet the damage. */
+    public static LogScanner passingDamage(Repository repository) {
+        return new LogScanner(repository, true);
     }
 
     /** Objects that later root entries have let go are not taken for the end of the log. */
@@ -27,16 +40,31 @@ public final class LogScanner {
         if (end.highest() == end.objects()) {
             return end;
         }
-        long vouchedFor = header(epoch, end.highest()).orElseThrow().confirmed();
+        long vouchedFor = vouchedForBy(epoch, end.highest()).orElseThrow();
         if (vouchedFor <= end.objects()) {
             return end;
         }
         // A listing is no snapshot: the gap may have been filled while it was made.
         LogEnd again = list(epoch, end.objects());
-        if (again.objects() < vouchedFor) {
-            throw Repository.missing(Keys.log(epoch, again.objects() + 1));
+        if (again.objects() >= vouchedFor) {
+            return again;
         }
-        return again;
+        if (passesDamage) {
+            return findEnd(epoch, vouchedFor);
+        }
+        throw Repository.missing(Keys.log(epoch, again.objects() + 1));
+    }
+
+    /** Empty for a seal. A damaged object may have vouched for all before it. */
+    private Optional<Long> vouchedForBy(long epoch, long object) {
+        try {
+            return header(epoch, object).map(LogObject.Header::confirmed);
+        } catch (DamageException e) {
+            if (passesDamage) {
+                return Optional.of(object - 1);
+            }
+            throw e;
+        }
     }
 
     /** The header of a batch that must exist, or empty if the key holds a seal. */
@@ -76,7 +104,7 @@ public final class LogScanner {
         }
         boolean next = number.get() == end.objects() + 1;
         if (object.sizeBytes() <= LogObject.MAX_SEAL_BYTES
-                && header(end.epoch(), number.get()).isEmpty()) {
+                && vouchedForBy(end.epoch(), number.get()).isEmpty()) {
             return new LogEnd(end.epoch(), end.objects(), end.highest(), end.sealed() || next);
         }
         return new LogEnd(

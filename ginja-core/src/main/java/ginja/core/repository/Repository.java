@@ -15,6 +15,7 @@ import ginja.core.platform.Platform;
 import ginja.core.store.RetryingStore;
 import ginja.core.store.StoreException;
 import ginja.core.store.StoredObject;
+import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
 import java.util.UUID;
@@ -77,7 +78,7 @@ public final class Repository {
         Repository repository =
                 new Repository(store, platform, keyring, new StoredKey(Keys.FIRST_KEY, bytes));
         if (!repository.canFence()) {
-            store.delete(Keys.FIRST_KEY);
+            store.delete(List.of(Keys.FIRST_KEY));
             throw cannotFence(store, "ignores");
         }
         return repository;
@@ -129,6 +130,16 @@ public final class Repository {
     public ObjectReader readFrames(String name, byte[] salt, int firstFrame, int start, int end) {
         byte[] frames = store.getRange(name, start, end - start).orElseThrow(() -> missing(name));
         return ObjectReader.range(keyring, name, salt, firstFrame, frames);
+    }
+
+    /** When an object was stored, by the store's own clock. */
+    public Optional<Instant> storedAt(String name) {
+        String folder = name.substring(0, name.lastIndexOf('/') + 1);
+        String justBefore = name.substring(0, name.length() - 1);
+        return store.list(folder, justBefore, 10).stream()
+                .filter(object -> object.key().equals(name))
+                .map(StoredObject::modified)
+                .findFirst();
     }
 
     public Manifest manifest(ImageId image) {

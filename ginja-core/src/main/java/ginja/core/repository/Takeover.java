@@ -5,9 +5,10 @@ import ginja.core.format.Keys;
 import ginja.core.format.LogObject;
 import ginja.core.format.LogPosition;
 import ginja.core.format.RootEntry;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.UUID;
-import java.util.function.Consumer;
+import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -16,7 +17,12 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Takeover {
     /** What the new epoch goes on from. See {@link RootEntry.Branch}. */
-    public record Start(RootEntry.@Nullable Image image, LogPosition point, boolean broken) {}
+    public record Start(
+            RootEntry.@Nullable Image image,
+            LogPosition point,
+            Instant time,
+            long cut,
+            boolean broken) {}
 
     /** Decides, once the old log's end is known. It is asked again if the old writer interferes. */
     @FunctionalInterface
@@ -24,16 +30,21 @@ public final class Takeover {
         Start plan(RootEntry head, LogEnd end);
     }
 
+    private static final int MAX_EXPIRIES = 5;
+
     private final Repository repository;
     private final RootChain roots;
     private final LogScanner scanner;
     private final UUID writer;
     private final String host;
+    private final @Nullable Duration retain;
 
-    public Takeover(Repository repository, UUID writer, String host) {
+    /** {@code retain} is the new retention window, or null to leave it as it is. */
+    public Takeover(Repository repository, UUID writer, String host, @Nullable Duration retain) {
+        this.retain = retain;
         this.repository = repository;
         this.roots = new RootChain(repository);
-        this.scanner = new LogScanner(repository);
+        this.scanner = LogScanner.passingDamage(repository);
         this.writer = writer;
         this.host = host;
     }
@@ -44,7 +55,14 @@ public final class Takeover {
         RootEntry.Epoch epoch = new RootEntry.Epoch(1, 1, writer, host, now, null);
         RootEntry entry =
                 new RootEntry(
-                        1, now, epoch, processor, identity, null, 0, RootEntry.Retention.INITIAL);
+                        1,
+                        now,
+                        epoch,
+                        processor,
+                        identity,
+                        null,
+                        0,
+                        retained(RootEntry.Retention.INITIAL));
         if (!roots.tryAppend(entry)) {
             throw new FencedException("it booted the store at the same time");
         }
@@ -56,7 +74,9 @@ public final class Takeover {
      *
      * @param lastCheck sees the old log just before it is sealed, and may still refuse
      */
-    public RootEntry replace(RootEntry.Epoch old, Consumer<LogEnd> lastCheck, Planner planner) {
+    public RootEntry replace(
+            RootEntry.Epoch old, BiConsumer<RootEntry, LogEnd> lastCheck, Planner planner) {
+        int expiries = 0;
         while (true) {
             RootEntry head = roots.newest();
             if (head.epoch().number() != old.number()) {
@@ -64,14 +84,27 @@ public final class Takeover {
                         "%s began epoch %d first"
                                 .formatted(head.epoch().host(), head.epoch().number()));
             }
-            LogEnd unsealed = scanner.findEnd(head);
-            lastCheck.accept(unsealed);
-            LogEnd end = seal(unsealed);
-            RootEntry entry = next(head, end, planner.plan(head, end));
-            if (roots.tryAppend(entry)) {
-                return entry;
+            try {
+                RootEntry entry =
+                        Rereading.once(repository, head, same -> prepare(head, lastCheck, planner));
+                if (roots.tryAppend(entry)) {
+                    return entry;
+                }
+            } catch (Rereading.ExpiredException e) {
+                // The old writer has added an entry, so this try would have failed anyway.
+                if (++expiries == MAX_EXPIRIES) {
+                    throw e;
+                }
             }
         }
+    }
+
+    private RootEntry prepare(
+            RootEntry head, BiConsumer<RootEntry, LogEnd> lastCheck, Planner planner) {
+        LogEnd unsealed = scanner.findEnd(head);
+        lastCheck.accept(head, unsealed);
+        LogEnd end = seal(unsealed);
+        return next(head, end, planner.plan(head, end));
     }
 
     private LogEnd seal(LogEnd found) {
@@ -102,7 +135,8 @@ public final class Takeover {
         Instant now = repository.platform().now();
         long index = head.index() + 1;
         RootEntry.Branch branch =
-                new RootEntry.Branch(end.position(), start.point(), new byte[0], start.broken());
+                new RootEntry.Branch(
+                        end.position(), start.point(), start.time(), start.cut(), start.broken());
         RootEntry.Epoch epoch =
                 new RootEntry.Epoch(
                         index, head.epoch().generation() + 1, writer, host, now, branch);
@@ -114,6 +148,10 @@ public final class Takeover {
                 head.identity(),
                 start.image(),
                 0,
-                head.retention());
+                retained(head.retention()));
+    }
+
+    private RootEntry.Retention retained(RootEntry.Retention stored) {
+        return retain == null ? stored : stored.withWindow(retain);
     }
 }

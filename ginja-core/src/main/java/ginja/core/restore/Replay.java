@@ -6,14 +6,11 @@ import ginja.core.disk.OpenFile;
 import ginja.core.format.Delta;
 import ginja.core.format.Inode;
 import ginja.core.format.Keys;
-import ginja.core.format.LogObject;
 import ginja.core.format.LogPosition;
 import ginja.core.format.LogRecord;
 import ginja.core.format.Manifest;
 import ginja.core.format.Pages;
-import ginja.core.repository.LogReader;
 import java.nio.ByteBuffer;
-import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -23,18 +20,12 @@ import org.jspecify.annotations.Nullable;
 import org.roaringbitmap.RoaringBitmap;
 
 /** Applies log records to a staged image, and notes the pages that then differ from it. */
-final class Replay implements LogReader.Visitor {
+final class Replay {
     private static final int ZERO_CHUNK_BYTES = 1 << 20;
     private static final int MAX_HELD_REMOVALS = 200_000;
 
     final Map<Long, RoaringBitmap> dirty = new HashMap<>();
     long nextFileId;
-    long commits;
-    long enginePosition;
-    @Nullable Instant lastCommit;
-
-    /** The break at which the replay stopped. */
-    LogObject.@Nullable Entry stoppedBy;
 
     private final Staging staging;
     private final Manifest image;
@@ -50,15 +41,14 @@ final class Replay implements LogReader.Visitor {
         this.nextFileId = image.nextFileId();
     }
 
-    @Override
-    public boolean visit(LogPosition position, LogObject.Entry entry) {
-        LogRecord record = entry.record();
+    /** Nothing may follow a break. */
+    void apply(LogPosition position, LogRecord record) {
         if ((record instanceof LogRecord.Unlink || record instanceof LogRecord.Rename)
                 && !position.isBefore(image.until())
                 && removals.size() < MAX_HELD_REMOVALS) {
             removalsFrom = removals.isEmpty() ? position : removalsFrom;
             removals.add(record);
-            return true;
+            return;
         }
         if (record instanceof LogRecord.Break broken && broken.afterRemovals()) {
             removals.clear();
@@ -67,25 +57,18 @@ final class Replay implements LogReader.Visitor {
         }
         if (record instanceof LogRecord.JournalWrite write) {
             staging.write(write.path(), write.offset(), write.bytes());
-        } else if (record instanceof LogRecord.Commit commit) {
-            commits += commit.count();
-            lastCommit = entry.time();
-            enginePosition =
-                    commit.enginePosition() == 0 ? enginePosition : commit.enginePosition();
         } else if (record instanceof LogRecord.Break) {
             if (position.isBefore(image.until())) {
                 throw new DamageException(Keys.manifest(image.id()), "was made across a break");
             }
-            stoppedBy = entry;
-        } else if (!position.isBefore(image.snapshot())) {
+        } else if (!(record instanceof LogRecord.Commit) && !position.isBefore(image.snapshot())) {
             apply(record);
         }
-        return stoppedBy == null;
     }
 
     /** Ends a stretch of the log, and returns the point that the files stand at. */
     LogPosition endAt(LogPosition read) {
-        if (stoppedBy == null) {
+        if (!removals.isEmpty()) {
             applyRemovals();
         }
         return removalsFrom == null ? read : removalsFrom;

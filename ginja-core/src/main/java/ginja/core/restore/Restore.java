@@ -1,6 +1,5 @@
 package ginja.core.restore;
 
-import ginja.core.DamageException;
 import ginja.core.GinjaException;
 import ginja.core.Progress;
 import ginja.core.disk.Accounts;
@@ -8,19 +7,15 @@ import ginja.core.disk.DataDirectory;
 import ginja.core.disk.Disk;
 import ginja.core.disk.RelativePath;
 import ginja.core.format.Inode;
-import ginja.core.format.Keys;
-import ginja.core.format.LogObject;
 import ginja.core.format.LogPosition;
-import ginja.core.format.LogRecord;
-import ginja.core.format.Manifest;
 import ginja.core.format.RootEntry;
 import ginja.core.processor.Processor;
-import ginja.core.repository.Lineage;
-import ginja.core.repository.LogEnd;
-import ginja.core.repository.LogReader;
-import ginja.core.repository.LogScanner;
+import ginja.core.processor.Processors;
+import ginja.core.repository.Catalog;
 import ginja.core.repository.Repository;
+import ginja.core.repository.Rereading;
 import ginja.core.repository.RootChain;
+import ginja.core.repository.Takeover;
 import ginja.core.store.RetryingStore;
 import ginja.core.tree.Baseline;
 import java.util.ArrayList;
@@ -28,61 +23,67 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One restore: the newest image, the log after it, and the processor's finishing touches. It only
- * reads the store. Closing it before it is published leaves the directory as empty as it was.
+ * One restore: an image, the log from there to the target, and the processor's finishing touches.
+ * It only reads the store. Closing it before it is published leaves the directory as empty as it
+ * was.
  */
 public final class Restore implements AutoCloseable {
     private final Repository repository;
-    private final Processor processor;
+    private final Target target;
+    private final Processors processors;
+    private final Disk disk;
     private final Progress progress;
-    private final RootEntry.Image image;
-    private final Manifest manifest;
-    private final Staging staging;
-    private final Replay replay;
-    private LogPosition reached;
-    private @Nullable String shortfall;
-    private @Nullable List<String> engineNotes;
+    private @Nullable Processor processor;
+    private @Nullable Journey<StagedFiles> journey;
+    private @Nullable Finished finished;
 
-    /** Starts from the image that the entry names. */
+    /** The processor's touches, and the files and the point that they were made on. */
+    private record Finished(StagedFiles files, LogPosition at, List<String> notes) {}
+
     public Restore(
             Repository repository,
-            RootEntry head,
-            Processor processor,
+            Target target,
+            Processors processors,
             Disk disk,
             Progress progress) {
         this.repository = repository;
-        this.processor = processor;
+        this.target = target;
+        this.processors = processors;
+        this.disk = disk;
         this.progress = progress;
-        this.image = imageOf(repository, head);
-        this.manifest = repository.manifest(image.id());
-        this.reached = manifest.from();
-        this.staging = new Staging(disk);
-        this.replay = new Replay(staging, manifest);
     }
 
-    /** Restores the newest state into an empty directory. */
+    /** Restores a target into an empty directory. */
     public static Restored run(
             Repository repository,
-            RootEntry head,
-            Processor processor,
+            Target target,
+            Processors processors,
             Disk disk,
             Accounts accounts,
             Progress progress) {
+        RootEntry head = new RootChain(repository).newest();
         repository.store().setPatience(RetryingStore.Patience.WORKING);
-        LogEnd end = new LogScanner(repository).findEnd(head);
-        try (Restore restore = new Restore(repository, head, processor, disk, progress)) {
-            restore.fetchImage();
-            restore.replayTo(head, end);
+        try (Restore restore = new Restore(repository, target, processors, disk, progress)) {
+            restore.reachFrom(head);
             // The copy is nobody's primary, whatever the directory once was.
             DataDirectory.remove(disk, DataDirectory.STATE_FILE);
             return restore.publish(accounts);
         }
     }
 
-    public static RootEntry.Image imageOf(Repository repository, RootEntry head) {
+    /**
+     * Refuses a target that the history lacks, as far as that shows without a search of the log.
+     */
+    public static void check(Catalog catalog, Target target, Processors processors) {
+        new Planner(catalog, processors.named(catalog.head().processor()), Progress.NONE)
+                .check(target);
+    }
+
+    static RootEntry.Image imageOf(Repository repository, RootEntry head) {
         if (head.image() == null) {
             throw new GinjaException(
                     "%s holds no image yet: the first upload, begun %s on %s, has not finished"
@@ -95,78 +96,71 @@ public final class Restore implements AutoCloseable {
         return head.image();
     }
 
-    public void fetchImage() {
-        ImageFetcher.fetch(repository, manifest, staging, progress);
+    /** Goes on from a newer entry if what it reads is collected meanwhile. */
+    public void reachFrom(RootEntry first) {
+        Rereading.run(repository, first, head -> reach(Catalog.of(repository, head)));
     }
 
-    /** Applies the log up to its end or a break, and has the processor check the result. */
-    public void replayTo(RootEntry head, LogEnd end) {
-        LogPosition before = reached;
-        Lineage lineage = Lineage.of(new RootChain(repository), head, end, image.id());
-        for (Lineage.Stretch stretch : lineage.stretches()) {
-            if (stretch.epoch() >= reached.epoch() && replay.stoppedBy == null) {
-                LogPosition from =
-                        stretch.epoch() == reached.epoch()
-                                ? reached
-                                : LogPosition.after(stretch.epoch(), 0);
-                reached =
-                        replay.endAt(
-                                LogReader.read(repository, from, stretch.end(), replay, progress));
-            }
+    /**
+     * Brings the files to the target, has the processor check them, and returns where an epoch that
+     * went on from them would branch off. With a newer catalog, it catches up.
+     */
+    public Takeover.Start reach(Catalog catalog) {
+        if (processor == null || !processor.name().equals(catalog.head().processor())) {
+            close();
+            Processor named = processors.named(catalog.head().processor());
+            processor = named;
+            journey =
+                    new Journey<>(
+                            repository,
+                            target,
+                            named,
+                            image -> new StagedFiles(repository, image, named, disk, progress),
+                            progress);
         }
-        if (reached.isBefore(manifest.until())) {
-            throw new DamageException(
-                    Keys.log(reached.epoch(), reached.object()),
-                    "is missing, and the image needs it");
+        journey().reach(catalog);
+        StagedFiles files = journey().destination();
+        Walk walk = journey().walk();
+        if (finished == null
+                || !finished.files().equals(files)
+                || !finished.at().equals(walk.reached)) {
+            finished =
+                    new Finished(
+                            files,
+                            walk.reached,
+                            processor.finishRestore(files.staging, walk.enginePosition));
         }
-        shortfall = shortfall(lineage);
-        if (engineNotes == null || !reached.equals(before)) {
-            engineNotes = processor.finishRestore(staging, replay.enginePosition);
-        }
-    }
-
-    private @Nullable String shortfall(Lineage lineage) {
-        LogObject.Entry stop = replay.stoppedBy;
-        if (stop != null && stop.record() instanceof LogRecord.Break broken) {
-            return "the log breaks at %s (%s), and no later image was finished: nothing after that is restored"
-                    .formatted(stop.time(), broken.reason());
-        }
-        RootEntry.Epoch epoch = lineage.brokenBy();
-        return epoch == null
-                ? null
-                : "the mount of %s on %s never finished its first image: nothing done since the mount before it is restored"
-                        .formatted(epoch.started(), epoch.host());
+        return journey().branch();
     }
 
     public Processor processor() {
-        return processor;
-    }
-
-    public RootEntry.Image image() {
-        return image;
-    }
-
-    /** The point in the log that the files stand at. */
-    public LogPosition reached() {
-        return reached;
+        return Objects.requireNonNull(processor);
     }
 
     /** How the files differ from the image, for a mount that goes on from here. */
     public Baseline baseline() {
+        StagedFiles files = journey().destination();
         Map<RelativePath, Inode> inodes = new HashMap<>();
-        staging.names().forEach((path, item) -> inodes.put(path, item.inode));
+        files.staging.names().forEach((path, item) -> inodes.put(path, item.inode));
         inodes.values().removeIf(inode -> inode.id() < 0);
-        return new Baseline(manifest, inodes, replay.dirty, replay.nextFileId, true);
+        return new Baseline(
+                files.manifest, inodes, files.replay.dirty, files.replay.nextFileId, true);
     }
 
     public Restored publish(Accounts accounts) {
-        List<String> notes = new ArrayList<>(Objects.requireNonNull(engineNotes));
-        notes.addAll(Publication.publish(staging, accounts, processor.startFile()));
-        return new Restored(image, replay.commits, replay.lastCommit, shortfall, notes);
+        List<String> notes = new ArrayList<>(Objects.requireNonNull(finished).notes());
+        notes.addAll(
+                Publication.publish(
+                        journey().destination().staging, accounts, processor().startFile()));
+        return journey().outcome(notes);
     }
 
     @Override
     public void close() {
-        staging.close();
+        Stream.ofNullable(journey).forEach(Journey::close);
+    }
+
+    private Journey<StagedFiles> journey() {
+        return Objects.requireNonNull(journey);
     }
 }

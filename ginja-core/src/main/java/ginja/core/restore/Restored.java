@@ -8,11 +8,13 @@ import org.jspecify.annotations.Nullable;
 /**
  * What a restore produced.
  *
+ * @param entry the root entry that was the newest
  * @param commits how many were replayed on top of the image
  * @param shortfall why the result lacks what the database did later, if it does
  * @param notes what the user should know before starting the engine
  */
 public record Restored(
+        long entry,
         RootEntry.Image image,
         long commits,
         @Nullable Instant lastCommit,

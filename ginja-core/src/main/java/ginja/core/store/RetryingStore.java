@@ -37,7 +37,9 @@ public final class RetryingStore {
     private static final Logger LOG = System.getLogger(RetryingStore.class.getName());
     private static final long FIRST_BACKOFF_NANOS = 50_000_000;
     private static final long MAX_BACKOFF_NANOS = 2_000_000_000;
-    private static final int LIST_PAGE = 1000;
+
+    /** The most keys that one request lists or deletes. */
+    public static final int LIST_PAGE = 1000;
 
     private static final class Request {
         final long startedNanos;
@@ -135,11 +137,13 @@ public final class RetryingStore {
                         .iterator();
     }
 
-    public void delete(String key) {
+    /** Gives up soon, whatever the patience: a store may forbid deletes for good. */
+    public void delete(List<String> keys) {
         retry(
+                () -> Patience.CHECKING,
                 () -> {
-                    store.delete(List.of(key));
-                    return key;
+                    store.delete(keys);
+                    return keys;
                 });
     }
 
@@ -198,6 +202,10 @@ public final class RetryingStore {
     }
 
     private <T> T retry(Supplier<T> attempt) {
+        return retry(() -> patience, attempt);
+    }
+
+    private <T> T retry(Supplier<Patience> allowed, Supplier<T> attempt) {
         Request request = new Request(platform.nanoTime());
         mutex.run(() -> underWay.add(request));
         try {
@@ -207,7 +215,7 @@ public final class RetryingStore {
                 try {
                     return attempt.get();
                 } catch (StoreException e) {
-                    noteOrGiveUp(request, e);
+                    noteOrGiveUp(request, e, allowed.get());
                 }
                 long jitter = backoff * Byte.toUnsignedInt(platform.randomBytes(1)[0]) / 512;
                 platform.sleep(Duration.ofNanos(backoff - jitter));
@@ -217,15 +225,15 @@ public final class RetryingStore {
         }
     }
 
-    private void noteOrGiveUp(Request request, StoreException failure) {
+    private void noteOrGiveUp(Request request, StoreException failure, Patience allowed) {
         Duration limit =
                 failure.kind() == StoreException.Kind.TRANSIENT
-                        ? patience.whenTransient()
-                        : patience.whenRefused();
+                        ? allowed.whenTransient()
+                        : allowed.whenRefused();
         if (platform.nanoTime() - request.startedNanos >= limit.toNanos()) {
             throw failure;
         }
-        if (request.error == null && !patience.equals(Patience.CHECKING)) {
+        if (request.error == null && !allowed.equals(Patience.CHECKING)) {
             LOG.log(Logger.Level.WARNING, () -> failure.problem() + "; trying again");
         }
         mutex.run(() -> request.error = failure.problem());

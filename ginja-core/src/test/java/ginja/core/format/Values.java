@@ -36,7 +36,13 @@ final class Values {
                     kind(
                             LogRecord.JournalWrite.class,
                             () -> new LogRecord.JournalWrite(path(), size(), bytes())),
-                    kind(LogRecord.Commit.class, () -> new LogRecord.Commit(count(), any())),
+                    kind(
+                            LogRecord.Commit.class,
+                            () ->
+                                    new LogRecord.Commit(
+                                            count(),
+                                            any(),
+                                            some(() -> new LogRecord.Transaction(any(), any())))),
                     kind(LogRecord.Break.class, () -> new LogRecord.Break(text(), any() < 0)),
                     kind(LogRecord.Patch.class, this::patch));
 
@@ -109,10 +115,20 @@ final class Values {
                 new RootEntry.Branch(
                         position(epoch - 1),
                         position(upTo(epoch - 1)),
-                        bytes(),
+                        time(),
+                        any(),
                         random.nextBoolean());
         RootEntry.Image image =
-                new RootEntry.Image(imageId(), random.nextBoolean(), time(), any(), any());
+                new RootEntry.Image(
+                        imageId(),
+                        new Chain(some(() -> new Chain.Run(imageId(), upTo(1000)))),
+                        position(number()),
+                        position(number()),
+                        time(),
+                        maybe(this::time),
+                        maybe(this::time),
+                        any(),
+                        any());
         return new RootEntry(
                 number(),
                 time(),
@@ -122,9 +138,12 @@ final class Values {
                 maybe(() -> image),
                 upTo(Keys.MAX_LOG_OBJECT),
                 new RootEntry.Retention(
-                        Duration.ofSeconds(upTo(Long.MAX_VALUE)),
+                        Duration.ofMillis(upTo(Long.MAX_VALUE)),
                         number(),
-                        some(() -> new RootEntry.Mark(text(), imageId(), position(number())))));
+                        some(
+                                () ->
+                                        new RootEntry.Mark(
+                                                text(), time(), number(), position(number())))));
     }
 
     UUID id() {

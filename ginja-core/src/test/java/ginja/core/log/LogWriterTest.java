@@ -57,7 +57,8 @@ class LogWriterTest {
                         platform,
                         null,
                         KeyObject.Cost.DEFAULT);
-        RootEntry head = new Takeover(repository, platform.randomId(), "host").first("test", "");
+        RootEntry head =
+                new Takeover(repository, platform.randomId(), "host", null).first("test", "");
         return new LogWriter(
                 repository,
                 head.epoch(),

@@ -2,7 +2,6 @@ package ginja.core.repository;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import ginja.core.format.ImageId;
 import ginja.core.format.KeyObject;
 import ginja.core.format.RootEntry;
 import ginja.core.platform.Platform;
@@ -10,6 +9,7 @@ import ginja.core.platform.SystemPlatform;
 import ginja.core.store.RetryingStore;
 import ginja.core.store.Stores;
 import java.nio.file.Path;
+import java.util.List;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -22,9 +22,9 @@ class LogScannerTest {
         RetryingStore store =
                 new RetryingStore(Stores.open(folder.toUri().toString()), platform, true);
         Repository repository = Repository.create(store, platform, null, KeyObject.Cost.DEFAULT);
-        RootEntry stale = new Takeover(repository, platform.randomId(), "host").first("test", "");
-        RootEntry.Image image = new RootEntry.Image(new ImageId(1, 1), true, platform.now(), 0, 0);
-        new RootChain(repository).tryAppend(stale.withImage(platform.now(), "", "", image, 7));
+        RootEntry stale =
+                new Takeover(repository, platform.randomId(), "host", null).first("test", "");
+        new RootWriter(repository, stale, () -> 7, () -> {}).changeMarks(head -> List.of());
 
         assertThat(new LogScanner(repository).findEnd(stale).objects()).isEqualTo(7);
     }

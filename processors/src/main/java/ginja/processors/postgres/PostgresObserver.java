@@ -5,6 +5,7 @@ import ginja.core.disk.Disk;
 import ginja.core.disk.FileStatus;
 import ginja.core.disk.RelativePath;
 import ginja.core.format.LogPosition;
+import ginja.core.format.LogRecord;
 import ginja.core.platform.Mutex;
 import ginja.core.platform.Platform;
 import ginja.core.processor.Events;
@@ -203,7 +204,9 @@ final class PostgresObserver implements Observer {
             events.journal(path, offset + outcome.skipped(), outcome.changed());
         }
         if (outcome.commits() > 0) {
-            events.commits(outcome.commits(), outcome.lastCommitEnd());
+            events.commits(
+                    new LogRecord.Commit(
+                            outcome.commits(), outcome.lastCommitEnd(), outcome.transactions()));
             fsync.expectSync();
         }
     }

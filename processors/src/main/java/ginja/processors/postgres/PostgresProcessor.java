@@ -7,6 +7,7 @@ import ginja.core.disk.Disk;
 import ginja.core.disk.FileType;
 import ginja.core.disk.RelativePath;
 import ginja.core.platform.Platform;
+import ginja.core.processor.EngineLog;
 import ginja.core.processor.Events;
 import ginja.core.processor.FileClass;
 import ginja.core.processor.Observer;
@@ -78,6 +79,11 @@ public final class PostgresProcessor implements Processor {
         return new Inspection(cluster.control().systemIdentifier(), notes);
     }
 
+    @Override
+    public Optional<EngineLog> engineLog() {
+        return Optional.of(new PostgresLog());
+    }
+
     /** Leaves a directory whose server refuses to open until it has replayed all of its WAL. */
     @Override
     public List<String> finishRestore(RestoredFiles files, long enginePosition) {
@@ -87,9 +93,7 @@ public final class PostgresProcessor implements Processor {
         }
         ControlFile control = found.get();
         Wal wal = control.wal();
-        files.files(Layout.WAL).stream()
-                .filter(path -> Layout.classify(path) == FileClass.JOURNAL)
-                .forEach(segment -> files.resize(segment, wal.segmentBytes()));
+        PostgresLog.padSegments(files, wal);
         long end =
                 new WalReader(files::read, wal, control.timeline())
                         .walk(control.redo(), record -> {});

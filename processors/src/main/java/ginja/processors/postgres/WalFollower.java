@@ -1,7 +1,9 @@
 package ginja.processors.postgres;
 
 import ginja.core.format.LogPosition;
+import ginja.core.format.LogRecord;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
@@ -25,6 +27,7 @@ final class WalFollower implements WalScanner.Listener {
      *
      * @param skipped how many of its first bytes the log has already
      * @param lastCommitEnd 0 if it has no commit for certain
+     * @param transactions the commits that it has for certain
      * @param notable its records that bear on protection
      */
     record Outcome(
@@ -32,6 +35,7 @@ final class WalFollower implements WalScanner.Listener {
             byte[] changed,
             int commits,
             long lastCommitEnd,
+            List<LogRecord.Transaction> transactions,
             List<WalRecord> notable) {}
 
     private final Wal wal;
@@ -55,6 +59,7 @@ final class WalFollower implements WalScanner.Listener {
     private long lastRecordEnd;
     private int commits;
     private long lastCommitEnd;
+    private final List<LogRecord.Transaction> transactions = new ArrayList<>();
     private List<WalRecord> notable = List.of();
 
     /** Records that end by {@code countFrom} are old, and only rewritten with their page. */
@@ -69,6 +74,7 @@ final class WalFollower implements WalScanner.Listener {
     Outcome follow(long lsn, ByteBuffer bytes, Supplier<LogPosition> logEnd) {
         commits = 0;
         lastCommitEnd = 0;
+        transactions.clear();
         notable = List.of();
         ByteBuffer written = bytes.slice();
         int from = 0;
@@ -112,7 +118,8 @@ final class WalFollower implements WalScanner.Listener {
         }
         byte[] changed = new byte[to - from];
         written.get(from, changed);
-        return new Outcome(from, changed, commits, lastCommitEnd, notable);
+        return new Outcome(
+                from, changed, commits, lastCommitEnd, List.copyOf(transactions), notable);
     }
 
     /** A log position from which on the log has all the WAL from this LSN's page on, if any. */
@@ -160,6 +167,7 @@ final class WalFollower implements WalScanner.Listener {
             case COMMIT -> {
                 commits++;
                 lastCommitEnd = record.end();
+                transactions.add(new LogRecord.Transaction(record.xid(), record.end()));
             }
             case UNKNOWN -> commits++;
             case OTHER, SWITCH -> {}

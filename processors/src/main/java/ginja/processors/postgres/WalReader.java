@@ -88,9 +88,9 @@ final class WalReader {
             crc.update(page.bytes().slice(offset + ofHeader, length - ofHeader));
             left -= length;
             if (left == 0) {
-                WalRecord.Kind kind = WalRecord.kind(header, page.bytes().get(offset + length - 1));
+                byte last = page.bytes().get(offset + length - 1);
                 return WalRecord.checksumMatches(header, crc)
-                        ? new WalRecord(kind, page.lsn() + Wal.align(offset + length))
+                        ? WalRecord.of(header, last, page.lsn() + Wal.align(offset + length))
                         : null;
             }
             page = page(page.lsn() + wal.pageBytes());

@@ -7,10 +7,12 @@ import java.util.zip.CRC32C;
  * A whole WAL record, as far as Ginja cares.
  *
  * @param end the aligned position after it
+ * @param xid its transaction, or 0 if it has none or that is unknown
  */
-record WalRecord(Kind kind, long end) {
+record WalRecord(Kind kind, long end, long xid) {
     static final int HEADER_BYTES = 24;
     static final int PREVIOUS_OFFSET = 8;
+    private static final int XID_OFFSET = 4;
     private static final int INFO_OFFSET = 16;
     private static final int MANAGER_OFFSET = 17;
     private static final int CRC_OFFSET = 20;
@@ -38,7 +40,12 @@ record WalRecord(Kind kind, long end) {
     }
 
     /** The header starts at the buffer's index 0. */
-    static Kind kind(ByteBuffer header, byte lastByte) {
+    static WalRecord of(ByteBuffer header, byte lastByte, long end) {
+        return new WalRecord(
+                kind(header, lastByte), end, Integer.toUnsignedLong(header.getInt(XID_OFFSET)));
+    }
+
+    private static Kind kind(ByteBuffer header, byte lastByte) {
         int info = header.get(INFO_OFFSET) & 0xF0;
         return switch (header.get(MANAGER_OFFSET)) {
             case TRANSACTION ->

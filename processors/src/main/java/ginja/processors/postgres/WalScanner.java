@@ -2,6 +2,7 @@ package ginja.processors.postgres;
 
 import java.nio.ByteBuffer;
 import java.util.zip.CRC32C;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Finds each record in the WAL as it is written, once, when its last byte arrives.
@@ -100,7 +101,7 @@ final class WalScanner {
             if (!WalRecord.checksumMatches(record, crc)) {
                 return;
             }
-            found(WalRecord.kind(record, record.get(length - 1)), page, cursor + length);
+            found(record, page, cursor + length);
         }
     }
 
@@ -123,17 +124,20 @@ final class WalScanner {
             }
             if (end > pageBytes) {
                 stage = Stage.COVERED;
-            } else if (known) {
-                found(WalRecord.kind(carried, page.bytes().get((int) end - 1)), page, (int) end);
             } else {
-                found(WalRecord.Kind.UNKNOWN, page, (int) end);
+                found(known ? carried : null, page, (int) end);
             }
         }
     }
 
-    private void found(WalRecord.Kind kind, WalPage page, int end) {
+    /** The header is null if only the record's end was seen. */
+    private void found(@Nullable ByteBuffer header, WalPage page, int end) {
         cursor = Wal.align(end);
-        stage = kind == WalRecord.Kind.SWITCH ? Stage.BLANK : Stage.AT_RECORD;
-        listener.record(new WalRecord(kind, page.lsn() + cursor));
+        WalRecord record =
+                header == null
+                        ? new WalRecord(WalRecord.Kind.UNKNOWN, page.lsn() + cursor, 0)
+                        : WalRecord.of(header, page.bytes().get(end - 1), page.lsn() + cursor);
+        stage = record.kind() == WalRecord.Kind.SWITCH ? Stage.BLANK : Stage.AT_RECORD;
+        listener.record(record);
     }
 }

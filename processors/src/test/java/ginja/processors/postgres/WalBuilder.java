@@ -21,13 +21,13 @@ final class WalBuilder {
      * @param length without page headers
      * @param last the position after its last byte
      */
-    record Placed(Type type, long start, int length, long last) {
+    record Placed(Type type, long start, int length, long last, long xid) {
         long end() {
             return (last + 7) / 8 * 8;
         }
 
         WalRecord expected() {
-            return new WalRecord(type.kind(), end());
+            return new WalRecord(type.kind(), end(), xid);
         }
     }
 
@@ -79,7 +79,7 @@ final class WalBuilder {
             next += part;
             done += part;
         }
-        Placed placed = new Placed(type, start, bytes.length, next);
+        Placed placed = new Placed(type, start, bytes.length, next, records.size());
         records.add(placed);
         next = after(placed);
         return placed;

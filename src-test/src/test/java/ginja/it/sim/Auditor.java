@@ -1,13 +1,15 @@
 package ginja.it.sim;
 
-import ginja.core.DamageException;
 import ginja.core.GinjaException;
 import ginja.core.Progress;
 import ginja.core.disk.Disk;
 import ginja.core.format.RootEntry;
+import ginja.core.repository.Collector;
 import ginja.core.repository.Repository;
-import ginja.core.repository.RootChain;
+import ginja.core.repository.Rereading;
 import ginja.core.restore.Restore;
+import ginja.core.restore.Restored;
+import ginja.core.restore.Target;
 import ginja.core.store.RetryingStore;
 import ginja.core.store.StoreException;
 import java.util.ArrayList;
@@ -35,11 +37,19 @@ final class Auditor {
         Volume restored = new Volume();
         RootEntry head;
         try {
-            head = restore(world.watch.repository(), new ModelDisk(restored));
+            head =
+                    entryOf(
+                            restore(
+                                    world.watch.repository(),
+                                    Target.LATEST,
+                                    new ModelDisk(restored)));
         } catch (GinjaException e) {
             throw new Violation("invariant 3", "a restore fails: " + e.problem(), e);
         }
         checkRestored(head, restored, Timeline.NEVER);
+        if (world.dice.percent(20)) {
+            world.past.any().ifPresent(world.past::restoreNow);
+        }
         return Optional.of(restored);
     }
 
@@ -56,6 +66,7 @@ final class Auditor {
                         (key, bytes) -> {
                             throw Violation.of(17, "a restore wrote %s", key);
                         });
+        Past.Probe asked = world.dice.percent(30) ? world.past.any().orElse(null) : null;
         process.atDeath(() -> checkLeftovers(restored));
         process.start(
                 "main",
@@ -66,14 +77,20 @@ final class Auditor {
                                         new RetryingStore(store, process, true),
                                         process,
                                         world.settings.passphrase());
-                        checkRestored(
+                        Target target =
+                                asked == null ? Target.LATEST : world.past.target(asked, false);
+                        Restored outcome =
                                 restore(
                                         repository,
-                                        new ModelDisk(restored, new DiskHooks(process))),
-                                restored,
-                                began);
+                                        target,
+                                        new ModelDisk(restored, new DiskHooks(process)));
+                        if (asked == null) {
+                            checkRestored(entryOf(outcome), restored, began);
+                        } else {
+                            world.past.check(asked, restored, "a restore of " + target);
+                        }
                     } catch (GinjaException e) {
-                        if (!isExcused(e, began)) {
+                        if (!isExcused(e, asked)) {
                             throw new Violation(
                                     "invariant 3", "a restore fails: " + e.problem(), e);
                         }
@@ -84,11 +101,41 @@ final class Auditor {
         return process;
     }
 
-    /** Whether the store's faults, or the collector, account for a reader's failure. */
-    boolean isExcused(GinjaException failure, long began) {
+    /** Starts {@code ginja gc} beside whatever runs. */
+    SimProcess startCollector() {
+        SimProcess process = world.newProcess("gc");
+        FaultyStore store =
+                world.connect(
+                        process,
+                        (key, bytes) -> {
+                            throw Violation.of(17, "a collector wrote %s", key);
+                        });
+        process.start(
+                "main",
+                () -> {
+                    try {
+                        new Collector(
+                                        Repository.open(
+                                                new RetryingStore(store, process, true),
+                                                process,
+                                                world.settings.passphrase()))
+                                .collect();
+                    } catch (StoreException e) {
+                        world.scheduler.narrate(() -> process.name + " fails: " + e.problem());
+                    }
+                    process.exit();
+                });
+        return process;
+    }
+
+    /**
+     * Whether the store's faults, or retention, account for a reader's failure. Damage never is.
+     */
+    boolean isExcused(GinjaException failure, Past.Probe asked) {
         return failure instanceof StoreException
-                || (failure instanceof DamageException damage
-                        && world.watch.explains(damage, began));
+                || (failure instanceof Rereading.ExpiredException
+                        && world.watch.head().orElseThrow().retention().keptFrom() > 1)
+                || (asked != null && world.past.mayRefuse(asked, failure));
     }
 
     /** Whatever stopped a restore, even a power cut, a database that would start must be whole. */
@@ -107,8 +154,13 @@ final class Auditor {
     /** Comes last, so that it counts what old writers acknowledged after they were fenced. */
     void checkSuccessions() {
         for (Succession succession : successions) {
+            RootEntry own = world.watch.roots.get((int) succession.epoch() - 1);
+            Optional<Past.Probe> asked =
+                    world.past.branchOf(own).or(() -> askedAt(succession.epoch() - 1));
             Site predecessor = writerAt(succession.epoch() - 1);
-            if (predecessor != succession.heir()) {
+            if (asked.isPresent()) {
+                world.past.check(asked.get(), succession.inherited(), succession.heir().name);
+            } else if (predecessor != succession.heir()) {
                 String what =
                         succession.heir().name + ", which took over from " + predecessor.name + ",";
                 new Comparison(predecessor.timeline, succession.inherited(), Timeline.NEVER, what)
@@ -131,16 +183,23 @@ final class Auditor {
         }
     }
 
-    private static RootEntry restore(Repository repository, Disk target) {
-        RootEntry head = new RootChain(repository).newest();
-        Restore.run(
-                repository, head, new ModelProcessor(), target, new ModelAccounts(), Progress.NONE);
-        return head;
+    static Restored restore(Repository repository, Target target, Disk into) {
+        return Restore.run(
+                repository, target, new ModelProcessor(), into, new ModelAccounts(), Progress.NONE);
+    }
+
+    private RootEntry entryOf(Restored restored) {
+        return world.watch.roots.get((int) restored.entry() - 1);
     }
 
     private void checkRestored(RootEntry head, Volume restored, long asOf) {
         String what = "a restore from root entry " + head.index();
         world.scheduler.narrate(() -> "checking " + what);
+        Optional<Past.Probe> asked = askedAt(head.index());
+        if (asked.isPresent()) {
+            world.past.check(asked.get(), restored, what);
+            return;
+        }
         new Comparison(writerAt(head.index()).timeline, restored, asOf, what)
                 .check(world.settings.limits(), 4);
         world.ledger.checkRecovers(restored, 11, what);
@@ -156,6 +215,14 @@ final class Auditor {
         if (target.names.size() > 1) {
             throw Violation.of(21, "a failed restore left %s", target.names.keySet());
         }
+    }
+
+    /** The point that the history went back to, if no recovery has served since. */
+    private Optional<Past.Probe> askedAt(long rootIndex) {
+        RootEntry entry = world.watch.roots.get((int) rootIndex - 1);
+        return world.hostOf(entry).timeline != null
+                ? Optional.empty()
+                : world.past.branchOf(entry).or(() -> askedAt(rootIndex - 1));
     }
 
     /** A recovery that never served has added nothing, so the writer before it counts. */

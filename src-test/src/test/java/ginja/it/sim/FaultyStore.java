@@ -8,6 +8,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 
 /**
@@ -38,6 +39,9 @@ final class FaultyStore implements ObjectStore {
                     Fate.ANSWER_LOST,
                     Fate.LANDS_LATE,
                     Fate.LANDS_LATE);
+
+    Consumer<String> beforeDelete = key -> {};
+    boolean forbidsDeletes;
 
     private final ModelBucket bucket;
     private final Weather weather;
@@ -119,10 +123,22 @@ final class FaultyStore implements ObjectStore {
 
     @Override
     public void delete(List<String> keys) {
+        if (forbidsDeletes) {
+            throw new StoreException(
+                    StoreException.Kind.REFUSED, "deletes are forbidden", "allow them", null);
+        }
+        // A batch is not atomic.
+        int half = keys.size() / 2;
+        if (half > 0 && dice.percent(30)) {
+            delete(keys.subList(half, keys.size()));
+            delete(keys.subList(0, half));
+            return;
+        }
         request(
                 "delete",
                 keys.toString(),
                 () -> {
+                    keys.forEach(beforeDelete);
                     bucket.delete(keys);
                     return true;
                 });

@@ -14,7 +14,8 @@ final class InstantPlatform implements Platform, Mutex, Mutex.Signal {
 
     @Override
     public Instant now() {
-        return Instant.EPOCH;
+        // After every run, so that no target is in the future.
+        return SimProcess.CLOCK_START.plus(Duration.ofDays(1));
     }
 
     @Override

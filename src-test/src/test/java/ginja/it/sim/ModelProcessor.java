@@ -3,6 +3,7 @@ package ginja.it.sim;
 import ginja.core.disk.Disk;
 import ginja.core.disk.RelativePath;
 import ginja.core.platform.Platform;
+import ginja.core.processor.EngineLog;
 import ginja.core.processor.Events;
 import ginja.core.processor.FileClass;
 import ginja.core.processor.Observer;
@@ -44,6 +45,11 @@ final class ModelProcessor implements Processor, Processors {
     @Override
     public Observer observe(Disk disk, Events events, Platform platform) {
         return new ModelObserver(disk, events, platform.newMutex());
+    }
+
+    @Override
+    public Optional<EngineLog> engineLog() {
+        return Optional.of(new ModelLog());
     }
 
     /** It checks nothing, so that a short journal reaches the checkers. */

@@ -4,11 +4,14 @@ import ginja.core.FencedException;
 import ginja.core.GinjaException;
 import ginja.core.Progress;
 import ginja.core.disk.OpenFile;
+import ginja.core.format.RootEntry;
+import ginja.core.image.Imager;
 import ginja.core.mount.Health;
 import ginja.core.mount.Protection;
 import ginja.core.mount.Recovery;
 import ginja.core.mount.Setup;
 import ginja.core.mount.Startup;
+import ginja.core.restore.Target;
 import ginja.core.store.RetryingStore;
 import java.time.Duration;
 import java.util.Objects;
@@ -47,7 +50,7 @@ final class Mount {
         this.site = site;
         this.scheduler = world.scheduler;
         this.process = world.newProcess(site.name);
-        this.store = new FaultyStore(world.bucket, world.weather, process, this::landed);
+        this.store = world.connect(process, this::landed);
         this.diskHooks = new DiskHooks(process);
         this.began = scheduler.moment();
         this.rootsAtStart = world.watch.roots.size();
@@ -124,6 +127,38 @@ final class Mount {
                 });
     }
 
+    /**
+     * Notes the present as a point to come back to, by a mark, its time or its journal position.
+     */
+    void probe() {
+        start(
+                "probe",
+                () -> {
+                    try {
+                        if (world.dice.percent(40)
+                                || world.settings.jumps() == Settings.Jumps.WRITERS) {
+                            mark();
+                        } else {
+                            probeUnmarked();
+                        }
+                    } catch (GinjaException e) {
+                        scheduler.narrate(() -> "the probe fails: " + e.problem());
+                    }
+                });
+    }
+
+    void removeMark(String name) {
+        start(
+                "remove mark",
+                () -> {
+                    try {
+                        protection.removeMark(name, PATIENCE);
+                    } catch (GinjaException e) {
+                        scheduler.narrate(() -> "the mark stays: " + e.problem());
+                    }
+                });
+    }
+
     /** What {@code ginja status} does. */
     void askStatus(Consumer<Health> listener) {
         start(
@@ -157,6 +192,48 @@ final class Mount {
                 });
     }
 
+    private void mark() {
+        long asked = scheduler.moment();
+        RootEntry.Mark mark = protection.mark("mark " + asked, PATIENCE);
+        RootEntry entry = world.watch.roots.get((int) mark.entry() - 1);
+        world.past.add(
+                new Past.Probe(
+                        new Target.Mark(mark.name()),
+                        entry,
+                        scheduler.now(),
+                        site.timeline,
+                        asked,
+                        scheduler.moment(),
+                        0));
+    }
+
+    private void probeUnmarked() {
+        Imager.Figures before = protection.health().images();
+        long nanos = scheduler.now();
+        long asked = scheduler.moment();
+        Transaction last = Journal.last(Journal.toRedo(new ModelDisk(site.volume)::read));
+        Target.Point point =
+                world.dice.percent(65)
+                        ? new Target.Time(process.now())
+                        : new Target.Position(Long.toString(last.number()));
+        boolean answered =
+                site.timeline.steps(Zone.JOURNAL).get(site.timeline.newest(Zone.JOURNAL)).answered
+                        != Timeline.NEVER;
+        // The log's times are whole microseconds.
+        scheduler.suspend(2 * Dice.MICROSECOND);
+        long ended = scheduler.moment();
+        Imager.Figures after = protection.health().images();
+        if (answered
+                && before.breakReason() == null
+                && after.breakReason() == null
+                && before.published() == after.published()) {
+            protection.flush(PATIENCE);
+            world.past.add(
+                    new Past.Probe(
+                            point, before.head(), nanos, site.timeline, asked, ended, last.id()));
+        }
+    }
+
     private void run() {
         Settings settings = world.settings;
         Setup setup =
@@ -172,10 +249,12 @@ final class Mount {
                         Settings.CHEAP_KEY,
                         settings.limits(),
                         settings.imageEvery(),
+                        rootsAtStart == 0 || world.dice.percent(50) ? settings.retain() : null,
                         settings.online(),
                         Progress.NONE);
+        Target target = site.asked == null ? Target.LATEST : world.past.target(site.asked, false);
         protection =
-                (site.timeline == null ? Recovery.check(setup) : Startup.auto(setup, false))
+                (site.timeline == null ? Recovery.check(setup, target) : Startup.auto(setup, false))
                         .start();
         if (site.timeline == null || site.copiedAtBatches != null) {
             world.auditor.succeeded(
@@ -184,6 +263,7 @@ final class Mount {
                     Objects.requireNonNullElseGet(
                             site.timeline, () -> new Timeline(scheduler, site.volume));
             site.copiedAtBatches = null;
+            site.asked = null;
         }
         if (!settings.online()) {
             protection.awaitFirstImage();
@@ -246,7 +326,7 @@ final class Mount {
                 throw new Violation(
                         "invariant 18", "the rightful directory is refused: " + e.problem(), e);
             }
-        } else if (!(world.auditor.isExcused(e, began)
+        } else if (!(world.auditor.isExcused(e, site.asked)
                 || e.problem().equals("a read failed")
                 || (unmounting && e.problem().startsWith("not shipped"))
                 || (rivalled && e.problem().startsWith("cannot boot")))) {

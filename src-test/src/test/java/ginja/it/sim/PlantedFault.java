@@ -19,7 +19,9 @@ enum PlantedFault {
     ROOT_ENTRY_BEFORE_ITS_LOG("image/Imager", "log.awaitConfirmed(built.until(), FOREVER);", ""),
     NO_SEAL("repository/Takeover", "seal(unsealed)", "unsealed"),
     SEAL_ON_A_COLLECTED_KEY(
-            "repository/Takeover", "seal(unsealed)", "seal(new LogEnd(old.number(), 0, 0, false))"),
+            "repository/Takeover",
+            "seal(unsealed)",
+            "seal(new LogEnd(unsealed.epoch(), 0, 0, false))"),
     OWN_TRY_TAKEN_FOR_A_RIVAL(
             "store/RetryingStore", "!Arrays.equals(stored, bytes)", "stored != bytes"),
     DIRTY_BITS_DROPPED_ON_FAILURE("image/ImageBuilder", "snapshot.giveBack();", ""),
@@ -27,12 +29,28 @@ enum PlantedFault {
             "mount/Protection",
             "Imager.Request request = imager.request();",
             "Imager.Request request = new Imager.Request(0, 0);"),
-    BREAK_IGNORED_BY_RESTORE("restore/Replay", "stoppedBy = entry;", ""),
+    BREAK_IGNORED_BY_RESTORE("restore/Walk", "stoppedBy = entry;", ""),
     COMMITS_PASS_A_BREAK("tree/Recorder", "gate.awaitOpen();", ""),
     DELTA_NOT_AGAINST_THE_FILE(
             "restore/Replay", "file.read(ByteBuffer.wrap(bytes), patch.offset());", ""),
-    CRASH_TAKEN_FOR_CLEAN("mount/Reboot", "end.position(), !clean)", "end.position(), false)"),
-    CEILING_NOT_CHECKED("mount/Reboot", "end.highest() > claim.ceiling()", "false");
+    CRASH_TAKEN_FOR_CLEAN("mount/Reboot", "!clean)", "false)"),
+    CEILING_NOT_CHECKED("mount/Reboot", "end.highest() > claim.ceiling()", "false"),
+    SEALS_COLLECTED("repository/Collector", "!mayBeSeal(object)", "true"),
+    IMAGE_UNDER_WAY_COLLECTED("repository/Kept", "!mayYetBePublished(image.get())", "true"),
+    PARENTS_COLLECTED(
+            "repository/Kept", "images.addAll(image.chain().images());", "images.add(image.id());"),
+    MARKS_NOT_KEPT(
+            "repository/Kept", "kept.add(roots, roots.get(mark.entry()), mark.position());", ""),
+    NO_PASS_AFTER_AN_IMAGE("repository/RootWriter", "afterEntry.run();", ""),
+    EXPIRY_BY_THE_STORES_CLOCK_ALONE("repository/Expiry", "wasWrittenBy(index, limit)", "true"),
+    EXPIRY_BY_THE_LOCAL_CLOCK_ALONE(
+            "repository/Expiry", "!entry.modified().isAfter(limit)", "true"),
+    COLLECTED_TAKEN_FOR_DAMAGED("repository/Rereading", "newest.index() > head.index()", "false"),
+    CUT_NOT_REPEATED("restore/Walk", "stretch.cut() != 0", "false"),
+    BRANCH_POINT_IGNORED(
+            "repository/Lineage",
+            "stretch(epoch, image, branch.point(), branch.cut())",
+            "stretch(epoch, image, branch.point().epoch() == branch.sealedAt().epoch() ? branch.sealedAt() : branch.point(), branch.cut())");
 
     private final String file;
     private final String sound;

@@ -50,10 +50,13 @@ final class Scenario {
         if (dice.percent(25)) {
             writer.diskHooks.failImageRead(dice.below(6));
         }
-        if (dice.percent(15)) {
+        if (world.settings.jumps() == Settings.Jumps.WRITERS && dice.percent(60)) {
             writer.process.clockSkew = dice.oneOf(SKEWS);
+        } else if (world.settings.jumps() == Settings.Jumps.STORE && dice.percent(60)) {
+            world.storeClockSkew = dice.oneOf(SKEWS);
         }
         writer.server.work(4 + dice.below(24));
+        tendHistory(writer);
         if (dice.percent(25)) {
             awaitIdle(writer);
             writer.server.work(dice.below(8));
@@ -75,6 +78,31 @@ final class Scenario {
         }
     }
 
+    /** Marks come and go, and collectors run, stall and die, while all else goes on. */
+    private void tendHistory(Mount writer) {
+        if (dice.percent(45)) {
+            letTimePass(writer);
+            if (writer.isServing()) {
+                writer.probe();
+                writer.server.work(dice.below(8));
+            }
+        } else if (dice.percent(25)) {
+            world.past.takeMark().ifPresent(writer::removeMark);
+        }
+        if (dice.percent(20) && world.watch.hasImage()) {
+            SimProcess collector = world.auditor.startCollector();
+            if (dice.percent(20)) {
+                collector.killAfter(1 + dice.below(100));
+            }
+            scheduler.after(
+                    dice.below(20) * world.weather.latencyNanos,
+                    () ->
+                            collector.pausedUntil =
+                                    scheduler.now()
+                                            + dice.spread(Dice.MILLISECOND, 60 * Dice.SECOND));
+        }
+    }
+
     /**
      * Waits for the mount of the directory that last took the store over, starting one if need be.
      */
@@ -82,7 +110,7 @@ final class Scenario {
         Site site = world.watch.head().map(world::hostOf).orElse(world.sites.get(0));
         if (!site.isMounted()) {
             boolean usable = site.timeline != null && !lost.contains(site);
-            boolean empty = DataDirectory.isEmpty(new ModelDisk(site.volume));
+            boolean empty = site.asked == null && DataDirectory.isEmpty(new ModelDisk(site.volume));
             site = usable || empty ? site : world.newSite(new Volume());
             mount(site);
         }
@@ -157,6 +185,9 @@ final class Scenario {
                     !dormant.isEmpty() && dice.percent(40)
                             ? dice.oneOf(dormant)
                             : world.newSite(new Volume());
+            if (rival.timeline == null && dice.percent(50)) {
+                rival.asked = world.past.any().orElse(null);
+            }
             mount(rival);
             rivals.add(rival);
         }
@@ -289,6 +320,10 @@ final class Scenario {
         }
         world.auditor.checkImageIsExact(writer.site);
         world.auditor.checkSuccessions();
+        world.past.restoreAll();
+        if (!world.settings.forbidsDeletes()) {
+            world.watch.checkGarbageIsGone();
+        }
     }
 
     private Mount workAndUnmount() {

@@ -3,6 +3,7 @@ package ginja.it.sim;
 import ginja.core.format.KeyObject;
 import ginja.core.log.Limits;
 import java.time.Duration;
+import java.util.List;
 
 /** What a seed fixes for its whole run: Ginja's options, the workload and the scheduling. */
 record Settings(
@@ -15,7 +16,16 @@ record Settings(
         int filePercent,
         int breakPercent,
         int preemptPercent,
-        boolean collects) {
+        Duration retain,
+        boolean forbidsDeletes,
+        Jumps jumps) {
+    /** Whose clock may jump. If both did, history could expire by right. */
+    enum Jumps {
+        NONE,
+        WRITERS,
+        STORE
+    }
+
     static final KeyObject.Cost CHEAP_KEY = new KeyObject.Cost(8, 1, 1);
 
     static Settings pick(Dice dice) {
@@ -39,6 +49,9 @@ record Settings(
                 dice.oneOf(10, 50, 85),
                 dice.oneOf(0, 0, 2, 6),
                 dice.oneOf(0, 1, 2, 6),
-                dice.percent(30));
+                Duration.ofMillis(dice.oneOf(0, 0, 2000, 40_000, 604_800_000)),
+                dice.percent(5),
+                dice.oneOf(
+                        List.of(Jumps.NONE, Jumps.NONE, Jumps.NONE, Jumps.WRITERS, Jumps.STORE)));
     }
 }

@@ -9,7 +9,7 @@ import java.util.List;
 
 /** The fibers that pause and die together, and the platform that they see. */
 final class SimProcess implements Platform {
-    private static final Instant CLOCK_START = Instant.parse("2030-01-01T00:00:00Z");
+    static final Instant CLOCK_START = Instant.parse("2030-01-01T00:00:00Z");
 
     final String name;
     final Scheduler scheduler;

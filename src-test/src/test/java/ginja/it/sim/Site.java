@@ -14,6 +14,9 @@ final class Site {
     /** For a copy of a directory that has not yet been mounted: how many batches the store had. */
     Long copiedAtBatches;
 
+    /** The point that a recovery here is to go back to, or null for the newest state. */
+    Past.Probe asked;
+
     Site(String name, Volume volume) {
         this.name = name;
         this.volume = volume;

@@ -1,6 +1,6 @@
 package ginja.it.sim;
 
-import ginja.core.DamageException;
+import ginja.core.format.ImageId;
 import ginja.core.format.Keys;
 import ginja.core.format.LogObject;
 import ginja.core.format.LogPosition;
@@ -9,16 +9,21 @@ import ginja.core.format.RootEntry;
 import ginja.core.platform.Platform;
 import ginja.core.repository.Repository;
 import ginja.core.store.RetryingStore;
+import ginja.core.store.StoredObject;
 import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HashSet;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 
-/** Checks every object as it lands in the bucket, and plays the collector that Ginja lacks. */
+/** Checks every object as it lands in the bucket, and as it is deleted. */
 final class StoreWatch {
     private record Landing(SimProcess sender, long moment) {}
 
@@ -27,7 +32,10 @@ final class StoreWatch {
     private final World world;
     private final Set<String> batches = new HashSet<>();
     private final Set<String> seals = new HashSet<>();
-    private final Map<String, Long> collected = new LinkedHashMap<>();
+    private final Set<String> collected = new HashSet<>();
+    private final Map<ImageId, Manifest> manifests = new HashMap<>();
+    private final Map<String, Instant> lastRecords = new HashMap<>();
+    private final List<Long> rootNanos = new ArrayList<>();
     private final List<Landing> landings = new ArrayList<>();
     private Repository repository;
 
@@ -65,13 +73,49 @@ final class StoreWatch {
                 .anyMatch(landing -> landing.moment() > moment && landing.sender() != process);
     }
 
-    /** Whether a reader that began at that moment may have lost this object to the collector. */
-    boolean explains(DamageException damage, long moment) {
-        return collected.entrySet().stream()
-                .anyMatch(
-                        entry ->
-                                entry.getValue() > moment
-                                        && damage.problem().contains(entry.getKey()));
+    /** When the last record before a point was made, if its object ends there. */
+    Optional<Instant> lastRecordBefore(LogPosition end) {
+        return Optional.ofNullable(lastRecords.get(Keys.log(end.epoch(), end.lastObject())));
+    }
+
+    void deleting(SimProcess sender, String key) {
+        world.scheduler.narrate(() -> sender.name + " deletes " + key);
+        if (seals.contains(key) || Keys.epoch(key).isEmpty()) {
+            throw Violation.of(13, "%s deletes %s, which must stay for good", sender.name, key);
+        }
+        RootEntry head = head().orElseThrow();
+        if (Keys.image(key).filter(chainOf(head)::contains).isPresent()) {
+            throw Violation.of(13, "%s deletes %s, which the newest image needs", sender.name, key);
+        }
+        collected.add(key);
+    }
+
+    /**
+     * Once all is calm, nothing is left of failed images, nor of any past that is not to be kept.
+     */
+    void checkGarbageIsGone() {
+        RootEntry head = head().orElseThrow();
+        boolean onlyLatest = world.settings.retain().isZero() && head.retention().marks().isEmpty();
+        Set<ImageId> needed = new HashSet<>();
+        (onlyLatest ? List.of(head) : roots).forEach(entry -> needed.addAll(chainOf(entry)));
+        LogPosition from = manifests.get(head.image().id()).from();
+        for (StoredObject object : world.bucket.list("0", "", Integer.MAX_VALUE)) {
+            String key = object.key();
+            boolean garbage =
+                    Keys.image(key)
+                            .map(
+                                    image ->
+                                            !needed.contains(image)
+                                                    && image.isBefore(head.image().id()))
+                            .orElse(
+                                    onlyLatest
+                                            && !seals.contains(key)
+                                            && key.compareTo(Keys.log(from.epoch(), from.object()))
+                                                    < 0);
+            if (garbage) {
+                throw Violation.of(13, "%s is garbage, and was never deleted", key);
+            }
+        }
     }
 
     void landed(SimProcess sender, String key, byte[] bytes) {
@@ -80,7 +124,13 @@ final class StoreWatch {
         world.scheduler.trace(ByteBuffer.wrap(bytes).getInt(bytes.length - Integer.BYTES));
         landings.add(new Landing(sender, world.scheduler.moment()));
         if (key.contains("/wal/")) {
-            (bytes.length <= LogObject.MAX_SEAL_BYTES ? seals : batches).add(key);
+            Optional<LogObject.Header> header =
+                    LogObject.readHeader(repository().reader(key, bytes));
+            (header.isEmpty() ? seals : batches).add(key);
+            header.ifPresent(batch -> lastRecords.put(key, batch.lastRecord()));
+        } else if (key.endsWith("/manifest")) {
+            Manifest manifest = Manifest.decode(repository().reader(key, bytes));
+            manifests.put(manifest.id(), manifest);
         } else if (key.startsWith(Keys.ROOT_PREFIX)) {
             rootLanded(RootEntry.decode(repository().reader(key, bytes)));
         }
@@ -88,18 +138,23 @@ final class StoreWatch {
 
     private void rootLanded(RootEntry entry) {
         checkExtendsChain(entry);
+        checkKeepsItsWindow(entry);
+        checkNothingWasLetGo(entry);
         if (entry.epoch().number() != entry.index()) {
-            Manifest manifest = repository().manifest(entry.image().id());
-            checkLogPrecedesImage(manifest);
-            if (world.settings.collects()) {
-                world.scheduler.after(
-                        world.dice.spread(Dice.MILLISECOND, Dice.SECOND),
-                        () -> collectBefore(manifest.from()));
+            if (entry.image() != null && !entry.image().equals(head().orElseThrow().image())) {
+                checkLogPrecedesImage(manifests.get(entry.image().id()));
             }
         } else if (entry.epoch().branch() != null) {
+            world.past.epochBegan(entry);
             checkOldLogIsSealed(entry.epoch().branch().sealedAt());
         }
         roots.add(entry);
+        // An entry is a little older than the store thinks, which counts if the store cannot be
+        // trusted.
+        rootNanos.add(
+                world.settings.jumps() == Settings.Jumps.STORE
+                        ? Duration.between(SimProcess.CLOCK_START, entry.written()).toNanos()
+                        : world.scheduler.now());
         if (world.dice.percent(10)) {
             world.auditor.restoreNow();
         }
@@ -115,10 +170,48 @@ final class StoreWatch {
         }
     }
 
+    /** By the true time, whatever the clocks have done. */
+    private void checkKeepsItsWindow(RootEntry entry) {
+        long before = head().map(head -> head.retention().keptFrom()).orElse(1L);
+        long from = entry.retention().keptFrom();
+        long landed = from == entry.index() ? world.scheduler.now() : rootNanos.get((int) from - 1);
+        if (!entry.retention().window().equals(world.settings.retain())
+                || from < before
+                || (from > before
+                        && world.scheduler.now() - landed < world.settings.retain().toNanos())) {
+            throw Violation.of(
+                    19,
+                    "root entry %d does not keep the last %s",
+                    entry.index(),
+                    world.settings.retain());
+        }
+    }
+
+    private void checkNothingWasLetGo(RootEntry entry) {
+        for (ImageId image : chainOf(entry)) {
+            if (collected.contains(Keys.manifest(image))) {
+                throw Violation.of(
+                        13,
+                        "root entry %d needs image %s, which an earlier one let go",
+                        entry.index(),
+                        image);
+            }
+        }
+    }
+
+    /** By the manifests, and not by what the entry says of them. */
+    private List<ImageId> chainOf(RootEntry entry) {
+        return Stream.iterate(
+                        entry.image() == null ? null : entry.image().id(),
+                        Objects::nonNull,
+                        image -> manifests.get(image).parent())
+                .toList();
+    }
+
     private void checkLogPrecedesImage(Manifest image) {
         for (long object = image.from().object(); object <= image.until().lastObject(); object++) {
             String key = Keys.log(image.until().epoch(), object);
-            if (collected.containsKey(key)) {
+            if (collected.contains(key)) {
                 throw Violation.of(
                         13, "image %s needs %s, which an earlier one let go", image.id(), key);
             }
@@ -132,18 +225,6 @@ final class StoreWatch {
         String key = Keys.log(end.epoch(), end.object());
         if (!seals.contains(key) || batches.contains(key)) {
             throw Violation.of(14, "an epoch ends at %s, where no seal stopped its writer", key);
-        }
-    }
-
-    /** Deletes the batches of an image's epoch that it no longer needs. Seals stay. */
-    private void collectBefore(LogPosition needed) {
-        for (long object = needed.object() - 1; object > 0; object--) {
-            String key = Keys.log(needed.epoch(), object);
-            if (collected.putIfAbsent(key, world.scheduler.moment()) != null) {
-                return;
-            }
-            world.scheduler.narrate(() -> key + " is collected");
-            world.bucket.delete(List.of(key));
         }
     }
 }

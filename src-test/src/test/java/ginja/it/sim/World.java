@@ -1,7 +1,7 @@
 package ginja.it.sim;
 
 import ginja.core.format.RootEntry;
-import java.time.Instant;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.BooleanSupplier;
@@ -20,6 +20,8 @@ final class World {
     final List<Site> sites = new ArrayList<>();
     final StoreWatch watch;
     final Auditor auditor;
+    final Past past;
+    Duration storeClockSkew = Duration.ZERO;
 
     private record Waiter(Fiber fiber, BooleanSupplier condition) {}
 
@@ -31,15 +33,29 @@ final class World {
         this.dice = scheduler.dice;
         this.settings = Settings.pick(dice);
         this.weather = Weather.pick(dice);
-        this.bucket = new ModelBucket(() -> Instant.EPOCH.plusNanos(scheduler.now()));
+        this.bucket =
+                new ModelBucket(
+                        () ->
+                                SimProcess.CLOCK_START
+                                        .plus(storeClockSkew)
+                                        .plusNanos(scheduler.now()));
         this.watch = new StoreWatch(this);
         this.auditor = new Auditor(this);
+        this.past = new Past(this);
     }
 
     Site newSite(Volume volume) {
         Site site = new Site("site" + sites.size(), volume);
         sites.add(site);
         return site;
+    }
+
+    /** A process's own way to the bucket, on which the watch sees what it stores and deletes. */
+    FaultyStore connect(SimProcess process, FaultyStore.Witness witness) {
+        FaultyStore store = new FaultyStore(bucket, weather, process, witness);
+        store.beforeDelete = key -> watch.deleting(process, key);
+        store.forbidsDeletes = settings.forbidsDeletes();
+        return store;
     }
 
     Site hostOf(RootEntry entry) {

@@ -1,0 +1,41 @@
+package ginja.cli.command;
+
+import ginja.cli.config.StoreOptions;
+import ginja.cli.output.Exit;
+import ginja.cli.output.Text;
+import ginja.core.repository.Collector;
+import ginja.core.repository.Repository;
+import ginja.core.store.RetryingStore;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(
+        name = "gc",
+        description = "Delete what the writer has let go. It is safe beside a running mount.")
+public final class GcCommand implements Callable<Integer> {
+    @Mixin StoreOptions store;
+
+    @Option(names = "--dry-run", description = "Only say what would be deleted.")
+    boolean dryRun;
+
+    @Override
+    public Integer call() {
+        Repository repository = store.open();
+        repository.store().setPatience(RetryingStore.Patience.WORKING);
+        Collector collector = new Collector(repository);
+        Collector.Pass pass = dryRun ? collector.rehearse() : collector.collect();
+        System.out.printf(
+                "%s %d log objects and %d image objects, %s; the store keeps %s%n",
+                dryRun ? "would delete" : "deleted",
+                pass.logObjects(),
+                pass.imageObjects(),
+                Text.bytes(pass.bytes()),
+                Text.retention(pass.head().retention()));
+        if (pass.refusal() != null) {
+            Text.warn("the store forbids deletes, so the rest stays: " + pass.refusal());
+        }
+        return Exit.DONE;
+    }
+}

@@ -1,0 +1,41 @@
+package ginja.cli.command;
+
+import ginja.cli.control.ControlClient;
+import ginja.cli.control.Request;
+import ginja.cli.mount.Ending;
+import ginja.core.repository.MarkName;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+        name = "mark",
+        description = "Name the present state, which stays restorable until the mark is removed.")
+public final class MarkCommand implements Callable<Integer> {
+    @Parameters(index = "0", paramLabel = "MOUNTPOINT")
+    Path mountpoint;
+
+    @Parameters(index = "1", paramLabel = "NAME")
+    String name;
+
+    @Option(names = "--remove", description = "Remove the mark, and let what only it kept expire.")
+    boolean remove;
+
+    @Option(
+            names = "--timeout",
+            paramLabel = "TIME",
+            description =
+                    "Give up once the store has left a request unanswered for this long (default: 20s).")
+    Duration timeout = Ending.DEFAULT_PATIENCE;
+
+    @Override
+    public Integer call() {
+        Request.Verb verb = remove ? Request.Verb.REMOVE_MARK : Request.Verb.MARK;
+        return ControlClient.ask(
+                        mountpoint, new Request(verb, timeout.toMillis(), MarkName.parse(name)))
+                .report();
+    }
+}

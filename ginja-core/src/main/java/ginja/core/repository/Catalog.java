@@ -1,0 +1,276 @@
+package ginja.core.repository;
+
+import ginja.core.DamageException;
+import ginja.core.format.LogObject;
+import ginja.core.format.LogPosition;
+import ginja.core.format.RootEntry;
+import java.time.Instant;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.Deque;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The history that a repository holds as of one root entry: which objects must exist, and which
+ * instants each image serves. It only reads, as late as it can, and is for one thread.
+ *
+ * <p>It trusts root entries and the last header of each epoch. Only a replay proves the log whole.
+ */
+public final class Catalog {
+    private final Repository repository;
+    private final RootEntry head;
+    private final LogEnd end;
+    private final RootCache roots;
+    private final List<DamageException> damage = new ArrayList<>();
+    private @Nullable List<RootEntry> entries;
+    private @Nullable List<Span> spans;
+
+    public Catalog(Repository repository, RootEntry head, LogEnd end) {
+        this.repository = repository;
+        this.head = head;
+        this.end = end;
+        this.roots = new RootCache(repository);
+        roots.remember(head);
+    }
+
+    public static Catalog of(Repository repository, RootEntry head) {
+        return new Catalog(repository, head, LogScanner.passingDamage(repository).findEnd(head));
+    }
+
+    public Repository repository() {
+        return repository;
+    }
+
+    public RootEntry head() {
+        return head;
+    }
+
+    /** Of the newest epoch's log. */
+    public LogEnd end() {
+        return end;
+    }
+
+    public RootEntry entry(long index) {
+        return roots.get(index);
+    }
+
+    public Kept kept() {
+        return Kept.by(head, roots);
+    }
+
+    /** The entries within retention, oldest first, but those that are damaged. */
+    public List<RootEntry> entries() {
+        if (entries == null) {
+            entries = roots.keptBy(head, damage::add);
+        }
+        return entries;
+    }
+
+    /** What could not be read so far. The spans around it are guessed. */
+    public List<DamageException> damage() {
+        return List.copyOf(damage);
+    }
+
+    /** The last entry of each epoch within retention, oldest first. */
+    public Collection<RootEntry> lastEntries() {
+        Map<Long, RootEntry> last = new LinkedHashMap<>();
+        entries().forEach(entry -> last.put(entry.epoch().number(), entry));
+        return last.values();
+    }
+
+    /** Where the log of an epoch within retention ends. */
+    public Optional<LogPosition> endOf(long epoch) {
+        return epoch == head.epoch().number()
+                ? Optional.of(end.position())
+                : successor(epoch).map(RootEntry.Epoch::branch).map(RootEntry.Branch::sealedAt);
+    }
+
+    /** The log that leads from an image to a point in an epoch. */
+    public Lineage lineage(RootEntry.Image image, RootEntry.Epoch epoch, LogPosition to) {
+        return Lineage.of(roots, epoch, to, image);
+    }
+
+    /** Those of every branch, oldest first. */
+    public List<Span> spans() {
+        if (spans == null) {
+            List<Span> found = new ArrayList<>();
+            Map<RootEntry.Epoch, List<RootEntry>> byEpoch =
+                    entries().stream()
+                            .filter(entry -> entry.image() != null)
+                            .collect(
+                                    Collectors.groupingBy(
+                                            RootEntry::epoch,
+                                            LinkedHashMap::new,
+                                            Collectors.toList()));
+            byEpoch.forEach(
+                    (epoch, its) ->
+                            endOf(epoch.number())
+                                    .ifPresent(last -> found.addAll(spansOf(its, last))));
+            spans = found;
+        }
+        return spans;
+    }
+
+    /**
+     * Those that lead to a point in an epoch, oldest first, each ending where that branch leaves
+     * it.
+     */
+    public List<Span> spansTo(RootEntry.Epoch tip, LogPosition point) {
+        Deque<Span> found = new ArrayDeque<>();
+        LogPosition leaves = point;
+        Instant leftAt = Instant.MAX;
+        RootEntry.Epoch epoch = tip;
+        for (int i = spans().size() - 1; i >= 0; i--) {
+            Span span = spans().get(i);
+            RootEntry.Branch branch;
+            while (epoch.number() > span.epoch().number() && (branch = epoch.branch()) != null) {
+                leaves = branch.point();
+                leftAt = branch.abandons() ? branch.time() : Instant.MAX;
+                epoch = Lineage.parent(roots, branch);
+            }
+            if (epoch.number() == span.epoch().number() && !leaves.isBefore(span.start())) {
+                boolean whole = leaves.equals(span.end()) && !leftAt.isBefore(span.to());
+                found.addFirst(
+                        whole
+                                ? span
+                                : span.with(
+                                        span.from(),
+                                        between(span.from(), leftAt, span.to()),
+                                        leaves));
+            }
+        }
+        return List.copyOf(found);
+    }
+
+    /** The current branch's, oldest first, and then the abandoned ones. */
+    public List<Range> ranges() {
+        List<Span> current = spansTo(head.epoch(), end.position());
+        Map<Long, Span> followed =
+                current.stream().collect(Collectors.toMap(Span::entry, span -> span));
+        List<Span> abandoned = new ArrayList<>();
+        for (Span span : spans()) {
+            Span part = followed.get(span.entry());
+            if (part == null || part.to().isBefore(span.to())) {
+                abandoned.add(
+                        span.with(part == null ? span.from() : part.to(), span.to(), span.end()));
+            }
+        }
+        return Stream.concat(merged(current, false).stream(), merged(abandoned, true).stream())
+                .toList();
+    }
+
+    private static List<Range> merged(List<Span> parts, boolean abandoned) {
+        List<Range> ranges = new ArrayList<>();
+        Span previous = null;
+        for (Span span : parts) {
+            Instant from = span.from();
+            Instant to = span.to();
+            if (previous != null
+                    && previous.meets(span)
+                    && (!abandoned || previous.epoch().equals(span.epoch()))) {
+                Range joined = ranges.remove(ranges.size() - 1);
+                from = Collections.min(List.of(from, joined.from()));
+            }
+            ranges.add(new Range(from, to, span.epoch().number(), abandoned, span.open()));
+            previous = span;
+        }
+        return ranges;
+    }
+
+    private List<Span> spansOf(List<RootEntry> ofEpoch, LogPosition last) {
+        List<RootEntry> changes = new ArrayList<>();
+        for (RootEntry entry : ofEpoch) {
+            if (changes.isEmpty()
+                    || !imageOf(entry).equals(imageOf(changes.get(changes.size() - 1)))) {
+                changes.add(entry);
+            }
+        }
+        List<Span> found = new ArrayList<>();
+        for (int i = 0; i < changes.size(); i++) {
+            RootEntry entry = changes.get(i);
+            RootEntry.Epoch epoch = entry.epoch();
+            RootEntry.Image image = imageOf(entry);
+            boolean own = image.id().epoch() == epoch.number();
+            if (!own && lineage(image, epoch, last).brokenBy() != null) {
+                continue;
+            }
+            Instant from = own ? image.completed() : epoch.started();
+            LogPosition start = own ? image.until() : LogPosition.after(epoch.number(), 0);
+            Span span = new Span(entry.index(), epoch, image, from, from, start, last, false);
+            if (i + 1 < changes.size()) {
+                RootEntry.Image next = imageOf(changes.get(i + 1));
+                Instant to = Objects.requireNonNullElse(next.brokenSince(), next.completed());
+                found.add(span.with(from, between(from, to, Instant.MAX), last));
+            } else {
+                found.add(lastSpan(span));
+            }
+        }
+        return found;
+    }
+
+    /**
+     * After a crash, nobody knows what followed the last record. After any other end, nothing did.
+     */
+    private Span lastSpan(Span span) {
+        Instant to = span.from();
+        Optional<LogObject.Header> header = lastHeader(span);
+        if (header.isPresent()) {
+            Instant broken = header.get().brokenSince();
+            if (broken != null && broken.isAfter(span.from())) {
+                return span.with(span.from(), broken, span.end());
+            }
+            to = between(to, header.get().lastRecord(), Instant.MAX);
+        }
+        Optional<RootEntry.Epoch> next = successor(span.epoch().number());
+        if (next.isPresent() && !Objects.requireNonNull(next.get().branch()).broken()) {
+            to = between(to, next.get().started(), Instant.MAX);
+        }
+        return new Span(
+                span.entry(),
+                span.epoch(),
+                span.image(),
+                span.from(),
+                to,
+                span.start(),
+                span.end(),
+                next.isEmpty());
+    }
+
+    private Optional<LogObject.Header> lastHeader(Span span) {
+        // A damaged object's neighbour tells nearly as much.
+        long last = span.end().lastObject();
+        for (long object = last; object >= Math.max(span.start().object(), last - 1); object--) {
+            try {
+                return new LogScanner(repository).header(span.epoch().number(), object);
+            } catch (DamageException e) {
+                Rereading.throwIfExpired(repository, head, e);
+                damage.add(e);
+            }
+        }
+        return Optional.empty();
+    }
+
+    private Optional<RootEntry.Epoch> successor(long epoch) {
+        return lastEntries().stream()
+                .map(RootEntry::epoch)
+                .filter(next -> next.branch() != null && next.branch().sealedAt().epoch() == epoch)
+                .findFirst();
+    }
+
+    private static RootEntry.Image imageOf(RootEntry entry) {
+        return Objects.requireNonNull(entry.image());
+    }
+
+    private static Instant between(Instant least, Instant time, Instant most) {
+        return time.isBefore(least) ? least : time.isAfter(most) ? most : time;
+    }
+}

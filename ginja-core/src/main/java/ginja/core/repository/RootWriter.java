@@ -1,0 +1,108 @@
+package ginja.core.repository;
+
+import ginja.core.FencedException;
+import ginja.core.format.Keys;
+import ginja.core.format.RootEntry;
+import ginja.core.platform.Mutex;
+import ginja.core.platform.Platform;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.function.LongSupplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Adds the root entries of one mount, one at a time. Each lets go of the history that has expired.
+ */
+public final class RootWriter {
+    private final Platform platform;
+    private final RootChain roots;
+    private final Expiry expiry;
+    private final LongSupplier confirmed;
+    private final Runnable afterEntry;
+    private final Mutex mutex;
+    private volatile RootEntry head;
+
+    /** {@code confirmed} tells how many of the epoch's log objects are stored. */
+    public RootWriter(
+            Repository repository, RootEntry head, LongSupplier confirmed, Runnable afterEntry) {
+        this.platform = repository.platform();
+        this.roots = new RootChain(repository);
+        this.expiry = new Expiry(repository);
+        this.confirmed = confirmed;
+        this.afterEntry = afterEntry;
+        this.mutex = platform.newMutex();
+        this.head = head;
+    }
+
+    /** Never waits for the store. */
+    public RootEntry head() {
+        return head;
+    }
+
+    public void addImage(String processor, String identity, RootEntry.Image image) {
+        mutex.run(
+                () ->
+                        append(
+                                expired(
+                                        next(processor, identity, image, head.retention()),
+                                        Keys.manifest(image.id()))));
+    }
+
+    /** The change sees the newest entry, and no other is added until it has returned. */
+    public void changeMarks(Function<RootEntry, List<RootEntry.Mark>> change) {
+        mutex.run(() -> append(next(head.retention().withMarks(change.apply(head)))));
+    }
+
+    /** Adds an entry if history has expired since the last, which must be only a moment old. */
+    public void expire() {
+        mutex.run(
+                () -> {
+                    RootEntry next = expired(next(head.retention()), Keys.root(head.index()));
+                    if (Math.min(next.retention().keptFrom(), head.index())
+                            > head.retention().keptFrom()) {
+                        append(next);
+                    }
+                });
+    }
+
+    /** The epoch of a rival who has written the next entry. */
+    public Optional<RootEntry.Epoch> findRival() {
+        RootEntry mine = head;
+        return roots.find(mine.index() + 1)
+                .map(RootEntry::epoch)
+                .filter(epoch -> epoch.number() != mine.epoch().number());
+    }
+
+    private RootEntry next(RootEntry.Retention retention) {
+        return next(head.processor(), head.identity(), head.image(), retention);
+    }
+
+    private RootEntry next(
+            String processor,
+            String identity,
+            RootEntry.@Nullable Image image,
+            RootEntry.Retention retention) {
+        return new RootEntry(
+                head.index() + 1,
+                platform.now(),
+                head.epoch(),
+                processor,
+                identity,
+                image,
+                confirmed.getAsLong(),
+                retention);
+    }
+
+    private RootEntry expired(RootEntry entry, String witness) {
+        return entry.keeping(entry.retention().withKeptFrom(expiry.keptFrom(entry, witness)));
+    }
+
+    private void append(RootEntry entry) {
+        if (!roots.tryAppend(entry)) {
+            throw new FencedException("it has written root entry " + entry.index());
+        }
+        head = entry;
+        afterEntry.run();
+    }
+}

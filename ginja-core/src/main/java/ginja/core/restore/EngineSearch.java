@@ -1,0 +1,99 @@
+package ginja.core.restore;
+
+import ginja.core.Progress;
+import ginja.core.format.LogPosition;
+import ginja.core.format.LogRecord;
+import ginja.core.format.RootEntry;
+import ginja.core.repository.Catalog;
+import ginja.core.repository.LogReader;
+import ginja.core.repository.Span;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.function.Predicate;
+
+/**
+ * Looks through a branch's commit records, newest span first, for an image before an engine's
+ * target.
+ */
+final class EngineSearch {
+    private final Catalog catalog;
+    private final RootEntry.Epoch epoch;
+    private final LogPosition end;
+    private final Progress progress;
+    private final List<Span> spans;
+
+    EngineSearch(Catalog catalog, RootEntry.Epoch epoch, LogPosition end, Progress progress) {
+        this.catalog = catalog;
+        this.epoch = epoch;
+        this.end = end;
+        this.progress = (task, done, total) -> progress.update("searching the log", done, total);
+        this.spans = catalog.spansTo(epoch, end);
+    }
+
+    /**
+     * An image is early enough for certain once a commit after it is. Those that end a break
+     * between that commit and the next come first, as the position may lie beyond the break.
+     */
+    Plan toPosition(long position) {
+        List<RootEntry.Image> images = new ArrayList<>();
+        for (int i = spans.size() - 1; i >= 0; i--) {
+            RootEntry.Image image = spans.get(i).image();
+            Optional<LogRecord.Commit> first = find(i, commit -> commit.enginePosition() != 0);
+            if (first.isPresent() && first.get().enginePosition() <= position) {
+                images.add(image);
+                break;
+            }
+            if (first.isPresent()) {
+                images.clear();
+            }
+            if (i == 0 || image.brokenSince() != null) {
+                images.add(image);
+            }
+        }
+        if (images.isEmpty()) {
+            throw UnreachableException.listing(catalog, "no image leads to that position");
+        }
+        return Plan.toPosition(images.stream().distinct().toList(), epoch, end, position);
+    }
+
+    Plan before(long transaction) {
+        Function<LogRecord.Commit, Optional<LogRecord.Transaction>> wanted =
+                commit ->
+                        commit.transactions().stream()
+                                .filter(each -> each.id() == transaction)
+                                .findFirst();
+        for (int i = spans.size() - 1; i >= 0; i--) {
+            Optional<LogRecord.Transaction> found =
+                    find(i, commit -> wanted.apply(commit).isPresent()).flatMap(wanted);
+            if (found.isPresent()) {
+                return Plan.toPosition(
+                        List.of(spans.get(i).image()), epoch, end, found.get().end() - 1);
+            }
+        }
+        throw new UnreachableException(
+                "the restorable log of this branch has no commit of transaction " + transaction,
+                "ginja log lists those that it has; a subtransaction has no commit of its own, and an abandoned branch needs --epoch");
+    }
+
+    /** The first such commit between a span's start and the next one's. */
+    private Optional<LogRecord.Commit> find(int index, Predicate<LogRecord.Commit> wanted) {
+        Span span = spans.get(index);
+        boolean last =
+                index + 1 == spans.size() || !spans.get(index + 1).epoch().equals(span.epoch());
+        List<LogRecord.Commit> found = new ArrayList<>();
+        LogReader.read(
+                catalog.repository(),
+                span.start(),
+                last ? span.end() : spans.get(index + 1).start(),
+                (position, entry) -> {
+                    if (entry.record() instanceof LogRecord.Commit commit && wanted.test(commit)) {
+                        found.add(commit);
+                    }
+                    return found.isEmpty() && !(entry.record() instanceof LogRecord.Break);
+                },
+                progress);
+        return found.stream().findFirst();
+    }
+}

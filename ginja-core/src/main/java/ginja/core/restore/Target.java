@@ -1,0 +1,32 @@
+package ginja.core.restore;
+
+import java.time.Instant;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The state that a restore is asked for.
+ *
+ * @param epoch the history as that mount left it; null for the current branch
+ */
+public record Target(Point point, @Nullable Long epoch) {
+    public static final Target LATEST = new Target(new End(), null);
+
+    public sealed interface Point {}
+
+    public record End() implements Point {}
+
+    /** With every commit up to and at this instant, by the writer's clock. */
+    public record Time(Instant instant) implements Point {}
+
+    public record Mark(String name) implements Point {}
+
+    /** With all that ends by this position of the engine's own log, as the user typed it. */
+    public record Position(String typed) implements Point {}
+
+    /** With all before this transaction's commit, as the user typed its id. */
+    public record BeforeTransaction(String typed) implements Point {}
+
+    public static Target at(Instant instant) {
+        return new Target(new Time(instant), null);
+    }
+}

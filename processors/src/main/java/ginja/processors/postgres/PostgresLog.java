@@ -1,0 +1,101 @@
+package ginja.processors.postgres;
+
+import ginja.core.DamageException;
+import ginja.core.UsageException;
+import ginja.core.disk.RelativePath;
+import ginja.core.processor.EngineLog;
+import ginja.core.processor.FileClass;
+import ginja.core.processor.RestoredFiles;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.concurrent.atomic.LongAccumulator;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** The WAL as a target of restores: positions are LSNs, and transactions have 32-bit ids. */
+final class PostgresLog implements EngineLog {
+    private static final Pattern LSN =
+            Pattern.compile("(\\p{XDigit}{1,8})\\s*/\\s*(\\p{XDigit}{1,8})");
+    private static final long FIRST_NORMAL_XID = 3;
+
+    @Override
+    public long parsePosition(String typed) {
+        Matcher parts = LSN.matcher(typed.strip());
+        long lsn =
+                parts.matches()
+                        ? HexFormat.fromHexDigitsToLong(parts.group(1)) << 32
+                                | HexFormat.fromHexDigitsToLong(parts.group(2))
+                        : 0;
+        if (lsn <= 0) {
+            throw new UsageException(
+                    "'%s' is not an LSN".formatted(typed),
+                    "write it as pg_current_wal_lsn() and ginja log do, such as 0/1A2B3C8");
+        }
+        return lsn;
+    }
+
+    /** pg_current_xact_id() adds an epoch above the 32 bits that the WAL has. */
+    @Override
+    public long parseTransaction(String typed) {
+        String digits = typed.strip();
+        long xid = digits.matches("\\d{1,18}") ? Long.parseLong(digits) & 0xFFFFFFFFL : 0;
+        if (xid < FIRST_NORMAL_XID) {
+            throw new UsageException(
+                    "'%s' is not a transaction id".formatted(typed),
+                    "write it in plain digits, as pg_current_xact_id() and ginja log do");
+        }
+        return xid;
+    }
+
+    @Override
+    public String format(long position) {
+        return Wal.format(position);
+    }
+
+    @Override
+    public long end(RestoredFiles files) {
+        return ControlFile.read(files::read)
+                .map(control -> lastEnd(files, control, Long.MAX_VALUE))
+                .orElse(0L);
+    }
+
+    /** What is cut off reads as zeros, which is where a recovery ends. */
+    @Override
+    public long cut(RestoredFiles files, long position) {
+        ControlFile control =
+                ControlFile.read(files::read)
+                        .orElseThrow(
+                                () ->
+                                        new DamageException(
+                                                "its history", "cuts a WAL that it lacks"));
+        Wal wal = control.wal();
+        long end = lastEnd(files, control, position);
+        for (RelativePath segment : padSegments(files, wal)) {
+            if (wal.startOf(segment) + wal.segmentBytes() > end) {
+                files.resize(segment, Math.max(0, end - wal.startOf(segment)));
+                files.resize(segment, wal.segmentBytes());
+            }
+        }
+        return end;
+    }
+
+    /** Returns them. Without padding, the last page of one could not be read. */
+    static List<RelativePath> padSegments(RestoredFiles files, Wal wal) {
+        List<RelativePath> segments =
+                files.files(Layout.WAL).stream()
+                        .filter(path -> Layout.classify(path) == FileClass.JOURNAL)
+                        .toList();
+        segments.forEach(segment -> files.resize(segment, wal.segmentBytes()));
+        return segments;
+    }
+
+    private static long lastEnd(RestoredFiles files, ControlFile control, long limit) {
+        padSegments(files, control.wal());
+        LongAccumulator end = new LongAccumulator(Math::max, 0);
+        new WalReader(files::read, control.wal(), control.timeline())
+                .walk(
+                        control.redo(),
+                        record -> end.accumulate(record.end() <= limit ? record.end() : 0));
+        return end.get();
+    }
+}
