@@ -3,19 +3,18 @@ package ginja.it.drill;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import ginja.it.harness.Bucket;
-import ginja.it.harness.Command;
+import ginja.it.harness.Database;
 import ginja.it.harness.Lab;
-import ginja.it.harness.PostgresVersion;
-import ginja.it.harness.Site;
+import ginja.it.harness.Load;
+import ginja.it.harness.Machine;
 import ginja.it.harness.Wait;
-import ginja.it.harness.Workload;
 import ginja.it.store.FaultProxy;
 import java.time.Duration;
 import java.util.List;
 import java.util.Random;
 
 /** One database that lives through a series of random disasters. */
-final class Drill {
+final class Drill<D extends Database> {
     enum Kind {
         MACHINE_LOST,
         LOST_IN_AN_OUTAGE,
@@ -29,52 +28,52 @@ final class Drill {
     record Result(
             Kind kind, int safety, long acknowledged, long lost, long allowed, Duration recovery) {}
 
-    private static final List<Integer> SAFETIES = List.of(1, 1, 20, 100, 1000);
+    private static final List<Integer> SAFETIES = List.of(1, 1, 20, 100, 100, 1000);
 
     private final Lab lab;
     private final Random random;
-    private Site site;
+    private final Subject<D> subject;
+    private Machine<D> site;
     private int safety;
     private int takeovers;
     private long recoveryBegan;
 
-    Drill(Lab lab, PostgresVersion version, Random random) {
+    Drill(Lab lab, Subject<D> subject, Random random) {
         this.lab = lab;
         this.random = random;
-        site = Site.withCluster(lab, version);
-        // Checkpoints and recycled segments then follow one another all through the load.
-        lab.check(
-                Command.shell(
-                        "printf 'min_wal_size=4MB\\nmax_wal_size=16MB\\n' >>\"$1\"",
-                        site.directory().resolve("postgresql.conf")));
-        site.boot(newOptions());
-        SchemaChurn.createTables(site.database());
+        this.subject = subject;
+        site = subject.prepare(lab).boot(newOptions());
+        subject.createTables(site.database());
         site.mount().flush();
     }
 
     Result strike(Kind kind) {
         int struckAt = safety;
         injectFaults();
-        Workload workload = Workload.start(site.database());
-        // The crash recovery of PostgreSQL 17.10 and 18.6 can itself drop a prepared transaction.
-        boolean prepares =
-                kind != Kind.LOST_AFTER_A_DATABASE_CRASH || site.database().version().major() < 17;
-        SchemaChurn churn = SchemaChurn.start(site.database(), random.nextLong(), prepares);
-        workload.awaitMore(1 + random.nextInt(100));
+        List<Load<D>> loads = subject.startLoads(lab, site.database(), random.nextLong(), kind);
+        loads.get(0).awaitMore(1 + random.nextInt(100));
         pause(3000);
-        churn.assertRunning();
+        loads.forEach(load -> load.awaitMore(0));
+        assertThat(site.mount().process().stderr())
+                .as("a false alarm")
+                .doesNotContain("unprotected");
+
         play(kind);
         Duration recovery = Duration.ofNanos(System.nanoTime() - recoveryBegan);
-        long lost = churn.lostIn(site.database()) + workload.lostIn(site.database());
+        // The main load comes last, as it checks what the others may have left half done.
+        long lost = 0;
+        for (int i = loads.size() - 1; i >= 0; i--) {
+            lost += loads.get(i).lostIn(site.database());
+        }
         // The checks may have committed, and the next disaster's allowance is its own.
         site.mount().flush();
         boolean diskSurvived = kind == Kind.GINJA_KILLED || kind == Kind.GINJA_KILLED_THEN_LOST;
         return new Result(
                 kind,
                 struckAt,
-                workload.acknowledged() + churn.acknowledged(),
+                loads.stream().mapToLong(Load::acknowledged).sum(),
                 lost,
-                diskSurvived ? 0 : struckAt - 1,
+                diskSurvived ? 0 : (struckAt - 1L) * subject.commitsPerCount(),
                 recovery);
     }
 
@@ -105,7 +104,7 @@ final class Drill {
                 loseAndRecover();
             }
             case TAKEN_OVER_ALIVE -> {
-                Site old = site;
+                Machine<D> old = site;
                 site = old.another("successor-" + ++takeovers);
                 recover();
                 assertThat(old.mount().process().awaitExit().exitCode()).as("fenced").isEqualTo(4);

@@ -3,7 +3,11 @@ package ginja.it.drill;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import ginja.it.harness.Lab;
+import ginja.it.harness.MySqlVersion;
+import ginja.it.harness.OnEachInnoDb;
 import ginja.it.harness.PostgresVersion;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
 import java.util.Random;
@@ -14,47 +18,57 @@ import org.junit.jupiter.api.Test;
 @Tag("minio")
 @Tag("drill")
 class DrillTest {
-    /** Then a new database takes over, on the next version, so that none grows slow to check. */
+    /** Then a new database takes over, as the next subject, so that none grows slow to check. */
     private static final int DISASTERS_A_DATABASE = 10;
 
-    private static final String ROW = "%4s  %-14s %-28s %6s %13s %5s %8s %9s%n";
+    private static final String ROW = "%4s  %-19s %-28s %6s %13s %5s %8s %9s%n";
+
+    private final StringBuilder table =
+            new StringBuilder(
+                    ROW.formatted(
+                            "#",
+                            "ENGINE",
+                            "DISASTER",
+                            "S",
+                            "ACKNOWLEDGED",
+                            "LOST",
+                            "ALLOWED",
+                            "RECOVERY"));
 
     @Test
-    void noDisasterLosesMoreThanIsAllowed() throws Exception {
+    void postgres() throws Exception {
+        List<PostgresSubject> subjects =
+                new ArrayList<>(PostgresVersion.all().stream().map(PostgresSubject::new).toList());
+        Collections.reverse(subjects);
+        drill(subjects);
+    }
+
+    @OnEachInnoDb
+    @Tag("innodb")
+    void innodb(MySqlVersion version) throws Exception {
+        drill(List.of(new MySqlSubject(version, false), new MySqlSubject(version, true)));
+    }
+
+    private void drill(List<? extends Subject<?>> subjects) throws Exception {
         int disasters = Integer.getInteger("ginja.drill.disasters", 3);
         assertThat(disasters).as("disasters").isPositive();
-        List<PostgresVersion> versions = PostgresVersion.all();
-        StringBuilder table =
-                new StringBuilder(
-                        ROW.formatted(
-                                "#",
-                                "ENGINE",
-                                "DISASTER",
-                                "S",
-                                "ACKNOWLEDGED",
-                                "LOST",
-                                "ALLOWED",
-                                "RECOVERY"));
         try {
             for (int done = 0; done < disasters; done += DISASTERS_A_DATABASE) {
-                int turn = done / DISASTERS_A_DATABASE % versions.size();
                 run(
-                        versions.get(versions.size() - 1 - turn),
+                        subjects.get(done / DISASTERS_A_DATABASE % subjects.size()),
                         done,
-                        Math.min(disasters, done + DISASTERS_A_DATABASE),
-                        table);
+                        Math.min(disasters, done + DISASTERS_A_DATABASE));
             }
         } finally {
             System.out.print(table);
         }
     }
 
-    private static void run(PostgresVersion version, int from, int to, StringBuilder table)
-            throws Exception {
+    private void run(Subject<?> subject, int from, int to) throws Exception {
         try (Lab lab = new Lab()) {
             try {
                 Random random = lab.random();
-                Drill drill = new Drill(lab, version, random);
+                Drill<?> drill = new Drill<>(lab, subject, random);
                 for (int number = from + 1; number <= to; number++) {
                     Drill.Result result =
                             drill.strike(
@@ -63,7 +77,7 @@ class DrillTest {
                     table.append(
                             ROW.formatted(
                                     number,
-                                    version,
+                                    subject,
                                     result.kind().name().toLowerCase(Locale.ROOT).replace('_', ' '),
                                     result.safety(),
                                     result.acknowledged(),

@@ -2,6 +2,7 @@ package ginja.it.drill;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import ginja.it.harness.Load;
 import ginja.it.harness.Postgres;
 import ginja.it.harness.Wait;
 import java.sql.Connection;
@@ -14,7 +15,7 @@ import java.util.Random;
  * A client that makes random schema changes until the server goes away. Each commits together with
  * a ledger of what the tables hold, so any prefix of them can be checked.
  */
-final class SchemaChurn {
+final class SchemaChurn implements Load<Postgres> {
     private static final int TABLES = 4;
     private static final String STEPS = "SELECT steps FROM churn_steps";
 
@@ -51,16 +52,20 @@ final class SchemaChurn {
         return churn;
     }
 
-    void assertRunning() {
+    @Override
+    public void awaitMore(int commits) {
+        long target = acknowledged + commits;
+        Wait.until("schema changes", () -> failure != null || acknowledged >= target);
         assertThat((Throwable) failure).as("a schema change before the disaster").isNull();
     }
 
-    long acknowledged() {
+    @Override
+    public long acknowledged() {
         return acknowledged;
     }
 
-    /** Checks the recovered tables, and counts the acknowledged changes that they lack. */
-    long lostIn(Postgres recovered) {
+    @Override
+    public long lostIn(Postgres recovered) {
         Wait.until("the end of the schema changes", () -> !client.isAlive());
         recovered
                 .column("SELECT gid FROM pg_prepared_xacts")

@@ -15,6 +15,9 @@ public interface Database {
     /** Starts the server with settings of the form name=value, and returns once it serves. */
     void start(String... settings);
 
+    /** Starts the server, and does not wait for it. */
+    Child launch(String... settings);
+
     /** A clean shutdown. */
     void stop();
 

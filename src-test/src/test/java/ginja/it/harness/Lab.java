@@ -77,6 +77,20 @@ public final class Lab implements Host, AutoCloseable {
                 .collect(Collectors.joining());
     }
 
+    /** For a lab that many tests share. */
+    void closeAtExit() {
+        Runtime.getRuntime()
+                .addShutdownHook(
+                        new Thread(
+                                () -> {
+                                    try {
+                                        close();
+                                    } catch (Exception e) {
+                                        throw new IllegalStateException(e);
+                                    }
+                                }));
+    }
+
     @Override
     public synchronized void close() throws Exception {
         try {

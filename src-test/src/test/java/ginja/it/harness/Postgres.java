@@ -2,10 +2,6 @@ package ginja.it.harness;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import java.io.IOException;
-import java.io.UncheckedIOException;
-import java.net.InetAddress;
-import java.net.ServerSocket;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.DriverManager;
@@ -96,9 +92,9 @@ public final class Postgres implements Database {
         return started.isAlive();
     }
 
-    /** Starts the server, and does not wait for it. */
+    @Override
     public Child launch(String... settings) {
-        port = freePort();
+        port = Ports.free();
         Command command = version.tool("postgres", "-D", directory, "-p", port);
         for (List<String> group : List.of(SETTINGS, List.of(settings))) {
             for (String setting : group) {
@@ -146,14 +142,6 @@ public final class Postgres implements Database {
         assertThat(number(CHECK_INDEXES)).as("indexes checked").isPositive();
         if (version.major() >= 14) {
             assertThat(column(CHECK_HEAPS)).as("damaged rows").isEmpty();
-        }
-    }
-
-    private static int freePort() {
-        try (ServerSocket socket = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-            return socket.getLocalPort();
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
         }
     }
 }

@@ -10,7 +10,7 @@ public final class PostgresTemplates {
     private static final Map<PostgresVersion, Path> TEMPLATES = new HashMap<>();
 
     static {
-        Runtime.getRuntime().addShutdownHook(new Thread(PostgresTemplates::remove));
+        LAB.closeAtExit();
     }
 
     private PostgresTemplates() {}
@@ -30,13 +30,5 @@ public final class PostgresTemplates {
         Workload.createTables(database, 1);
         database.stop();
         return database.directory();
-    }
-
-    private static void remove() {
-        try {
-            LAB.close();
-        } catch (Exception e) {
-            throw new IllegalStateException(e);
-        }
     }
 }

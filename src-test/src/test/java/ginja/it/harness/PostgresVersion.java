@@ -22,7 +22,7 @@ public record PostgresVersion(int major, Path bin) {
         return Command.of(bin.resolve(name)).with(arguments).asDatabaseUser();
     }
 
-    private static String variable(String name) {
+    static String variable(String name) {
         String value = System.getenv(name);
         if (value == null || value.isBlank()) {
             throw new IllegalStateException(name + " is not set: run the suite with ./dev test");

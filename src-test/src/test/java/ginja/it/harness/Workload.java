@@ -7,7 +7,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** pgbench beside a {@link Recorder}, both running until the server goes away. */
-public final class Workload {
+public final class Workload implements Load<Postgres> {
     private static final String HISTORY_ROWS = "SELECT count(*) FROM pgbench_history";
     private static final Pattern PROCESSED = Pattern.compile("actually processed: (\\d+)");
     private static final String BALANCES =
@@ -43,6 +43,7 @@ public final class Workload {
         return new Workload(database);
     }
 
+    @Override
     public void awaitMore(int recordedCommits) {
         recorder.awaitMore(recordedCommits);
     }
@@ -58,7 +59,7 @@ public final class Workload {
                 });
     }
 
-    /** Checks the recovered database, and counts the acknowledged commits that it lacks. */
+    @Override
     public long lostIn(Postgres recovered) {
         long transfers = transfers();
         long transfersFound = recovered.number(HISTORY_ROWS) - historyRowsBefore;
@@ -75,7 +76,7 @@ public final class Workload {
         return lost;
     }
 
-    /** Known once the server has gone away. */
+    @Override
     public long acknowledged() {
         return transfers() + recorder.acknowledged();
     }

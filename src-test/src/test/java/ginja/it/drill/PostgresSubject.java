@@ -1,0 +1,43 @@
+package ginja.it.drill;
+
+import ginja.it.harness.Command;
+import ginja.it.harness.Lab;
+import ginja.it.harness.Load;
+import ginja.it.harness.Machine;
+import ginja.it.harness.Postgres;
+import ginja.it.harness.PostgresVersion;
+import ginja.it.harness.Site;
+import ginja.it.harness.Workload;
+import java.util.List;
+
+/** PostgreSQL under pgbench and random DDL. */
+record PostgresSubject(PostgresVersion version) implements Subject<Postgres> {
+    @Override
+    public Machine<Postgres> prepare(Lab lab) {
+        Site site = Site.withCluster(lab, version);
+        // Checkpoints and recycled segments then follow one another all through the load.
+        lab.check(
+                Command.shell(
+                        "printf 'min_wal_size=4MB\\nmax_wal_size=16MB\\n' >>\"$1\"",
+                        site.directory().resolve("postgresql.conf")));
+        return site;
+    }
+
+    @Override
+    public void createTables(Postgres database) {
+        SchemaChurn.createTables(database);
+    }
+
+    @Override
+    public List<Load<Postgres>> startLoads(
+            Lab lab, Postgres database, long seed, Drill.Kind coming) {
+        // The crash recovery of PostgreSQL 17.10 and 18.6 can itself drop a prepared transaction.
+        boolean prepares = coming != Drill.Kind.LOST_AFTER_A_DATABASE_CRASH || version.major() < 17;
+        return List.of(Workload.start(database), SchemaChurn.start(database, seed, prepares));
+    }
+
+    @Override
+    public String toString() {
+        return version.toString();
+    }
+}

@@ -1,0 +1,24 @@
+package ginja.it.drill;
+
+import ginja.it.harness.Database;
+import ginja.it.harness.Lab;
+import ginja.it.harness.Load;
+import ginja.it.harness.Machine;
+import java.util.List;
+
+/** An engine as the drill sees it. Its {@code toString} names it in the results. */
+interface Subject<D extends Database> {
+    /** A machine whose database is stopped, and whose bucket is empty. */
+    Machine<D> prepare(Lab lab);
+
+    /** Called once, on the running server. */
+    void createTables(D database);
+
+    /** The first is the main load. */
+    List<Load<D>> startLoads(Lab lab, D database, long seed, Drill.Kind coming);
+
+    /** How many acknowledged commits each one that Ginja counts can stand for. */
+    default int commitsPerCount() {
+        return 1;
+    }
+}

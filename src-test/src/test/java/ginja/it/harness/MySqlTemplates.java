@@ -1,0 +1,58 @@
+package ginja.it.harness;
+
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+
+/** One small stopped database for each version, made once: a copy is far quicker. */
+public final class MySqlTemplates {
+    /** Small, so that a few seconds of work wrap the redo log and evict pages. */
+    public static final String SMALL_REDO = "8M";
+
+    private static final Lab LAB = new Lab();
+    private static final Map<MySqlVersion, Path> TEMPLATES = new HashMap<>();
+
+    static {
+        LAB.closeAtExit();
+    }
+
+    private MySqlTemplates() {}
+
+    /**
+     * A machine with a stopped database that has a {@link Sysbench}'s tables, and an empty bucket.
+     */
+    public static synchronized Machine<MySql> machine(
+            Lab lab, MySqlVersion version, List<String> settings) {
+        Path directory = lab.directory("primary");
+        lab.copy(TEMPLATES.computeIfAbsent(version, MySqlTemplates::create), directory);
+        return new Machine<>(
+                lab, new Bucket(lab), path -> new MySql(lab, version, path, settings), directory);
+    }
+
+    /** The same with a binary log and a small redo log, and with further settings. */
+    public static Machine<MySql> small(Lab lab, MySqlVersion version, String... settings) {
+        return machine(
+                lab,
+                version,
+                Stream.of(
+                                version.withBinlog(),
+                                List.of(version.redoSize() + "=" + SMALL_REDO),
+                                List.of(settings))
+                        .flatMap(List::stream)
+                        .toList());
+    }
+
+    private static Path create(MySqlVersion version) {
+        String redo = version.redoSize() + "=" + SMALL_REDO;
+        MySql database = new MySql(LAB, version, LAB.directory(version.name()), List.of(redo));
+        database.initialize(redo);
+        // So that the binary logs of a test hold exactly what it has done.
+        database.start("skip-log-bin");
+        database.createSchema();
+        Sysbench.createTables(LAB, database);
+        database.stop();
+        return database.directory();
+    }
+}
