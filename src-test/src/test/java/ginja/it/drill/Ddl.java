@@ -44,21 +44,7 @@ enum Ddl {
                             "CREATE TABLE churn%d (id bigint PRIMARY KEY, v varchar(100), w int, c0 int)"
                                     .formatted(number),
                             before.with(new Catalog.Table("churn" + number, "c0", "", 0, 0)));
-            case INSERT -> {
-                int rows = 200 + random.nextInt(2000);
-                String values =
-                        IntStream.range(0, rows)
-                                .mapToObj(
-                                        row ->
-                                                "(%d, '%s', 0)"
-                                                        .formatted(
-                                                                number * 10_000 + row,
-                                                                UUID.randomUUID()))
-                                .collect(Collectors.joining(","));
-                yield new Step(
-                        "INSERT INTO %s (id, v, w) VALUES %s".formatted(name, values),
-                        before.with(table.withRows(table.rows() + rows, table.sum())));
-            }
+            case INSERT -> insert(before, number, 200 + random.nextInt(2000));
             case ALTER_TABLE ->
                     new Step(
                             "ALTER TABLE %s DROP %s, ADD c%d int, FORCE, ALGORITHM=%s"
@@ -74,20 +60,7 @@ enum Ddl {
                                             table.index(),
                                             table.rows(),
                                             table.sum())));
-            case CREATE_INDEX ->
-                    new Step(
-                            table.index().isEmpty()
-                                    ? "CREATE INDEX i%d ON %s (v)".formatted(number, name)
-                                    : "ALTER TABLE %s DROP INDEX %s, ADD INDEX i%d (v(%d))"
-                                            .formatted(
-                                                    name, table.index(), number, 20 + number % 79),
-                            before.with(
-                                    new Catalog.Table(
-                                            name,
-                                            table.column(),
-                                            "i" + number,
-                                            table.rows(),
-                                            table.sum())));
+            case CREATE_INDEX -> index(before, number);
             case RENAME ->
                     new Step(
                             "RENAME TABLE %s TO churn%d".formatted(name, number),
@@ -112,9 +85,43 @@ enum Ddl {
             case REDO_RESIZE ->
                     new Step(
                             "SET GLOBAL %s = %d"
-                                    .formatted(version.redoSize(), (9 + number % 8) << 20),
+                                    .formatted(version.redoSize(), (17 + number % 8) << 20),
                             before);
             case BINLOG_ROTATION -> new Step("FLUSH BINARY LOGS", before);
         };
+    }
+
+    private static Step insert(Catalog before, long number, int rows) {
+        Catalog.Table table = before.table();
+        String values =
+                IntStream.range(0, rows)
+                        .mapToObj(
+                                row ->
+                                        "(%d, '%s', 0)"
+                                                .formatted(
+                                                        number * 10_000 + row, UUID.randomUUID()))
+                        .collect(Collectors.joining(","));
+        return new Step(
+                "INSERT INTO %s (id, v, w) VALUES %s".formatted(table.name(), values),
+                before.with(table.withRows(table.rows() + rows, table.sum())));
+    }
+
+    private static Step index(Catalog before, long number) {
+        Catalog.Table table = before.table();
+        // A new length, or the server would only rename the old index.
+        String sql =
+                table.index().isEmpty()
+                        ? "CREATE INDEX i%d ON %s (v)".formatted(number, table.name())
+                        : "ALTER TABLE %s DROP INDEX %s, ADD INDEX i%d (v(%d))"
+                                .formatted(table.name(), table.index(), number, 20 + number % 79);
+        return new Step(
+                sql,
+                before.with(
+                        new Catalog.Table(
+                                table.name(),
+                                table.column(),
+                                "i" + number,
+                                table.rows(),
+                                table.sum())));
     }
 }

@@ -80,8 +80,8 @@ class DdlDisasterTest {
             if (beside != null && beside.acknowledged() > 0) {
                 beside.assertAllIn(machine.database());
             }
-            churn = new DdlChurn(machine.database(), random.nextLong());
-            churn.run(Ddl.ALTER_TABLE, Ddl.DROP, Ddl.CREATE_USER);
+            new DdlChurn(machine.database(), random.nextLong())
+                    .run(Ddl.ALTER_TABLE, Ddl.DROP, Ddl.CREATE_USER);
         }
     }
 

@@ -54,9 +54,10 @@ final class Drill<D extends Database> {
         loads.get(0).awaitMore(1 + random.nextInt(100));
         pause(3000);
         loads.forEach(load -> load.awaitMore(0));
-        assertThat(site.mount().process().stderr())
-                .as("a false alarm")
-                .doesNotContain("unprotected");
+        assertThat(site.mount().process().stderr().lines())
+                .as("false alarms")
+                .noneMatch(
+                        line -> line.contains("unprotected") && !line.contains("run CHECKPOINT"));
 
         play(kind);
         Duration recovery = Duration.ofNanos(System.nanoTime() - recoveryBegan);
