@@ -73,11 +73,24 @@ missing_for_build() {
     have mvn || echo maven
 }
 
-missing_for_demo() {
+missing_for_mount() {
     missing_for_build
     have fusermount || echo fuse3
     have_libfuse2 || echo libfuse2
+}
+
+missing_for_postgresql() {
     [[ -n $(apt_postgresql_versions) ]] || have initdb || echo postgresql
+}
+
+# Debian's mysqld is MariaDB.
+have_mysql() { PATH=$PATH:/usr/sbin mysqld --version 2>/dev/null | grep -v MariaDB >/dev/null; }
+
+# Nothing where MySQL is installed, as apt would remove that.
+missing_for_mariadb() {
+    [[ ! -x /usr/sbin/mysqld || -x /usr/sbin/mariadbd ]] || return 0
+    [[ -x /usr/sbin/mariadbd ]] || echo mariadb-server-core
+    have mariadb || echo mariadb-client-core
 }
 
 # Installs the packages, saying which. Returns 1, having said why, if it cannot.

@@ -9,17 +9,17 @@ else
     SERVERS=${GINJA_DEV_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/ginja-dev}
 fi
 
-# conda_install FOLDER SPEC: makes sure that $SERVERS/FOLDER holds the package, or returns 1.
+# conda_install FOLDER SPEC...: makes sure that $SERVERS/FOLDER holds the package, or returns 1.
 conda_install() {
-    local prefix=$SERVERS/$1 spec=$2
+    local prefix=$SERVERS/$1 specs=("${@:2}")
     # micromamba writes the history last, so an interrupted install has none.
     [[ ! -s $prefix/conda-meta/history ]] || return 0
     have micromamba || return 1
-    say "installing $spec from conda-forge into $prefix"
+    say "installing ${specs[*]} from conda-forge into $prefix"
     (
         umask 022
         mkdir -p "$SERVERS" && rm -rf "$prefix" &&
-            micromamba create -q -y -p "$prefix" --override-channels -c conda-forge "$spec" >&2
+            micromamba create -q -y -p "$prefix" --override-channels -c conda-forge "${specs[@]}" >&2
     )
 }
 
@@ -43,6 +43,21 @@ provide_postgresql() {
         export "$variable=$SERVERS/postgresql-$version/bin"
     else
         return 1
+    fi
+}
+
+# provide_innodb mariadb|mysql-N: exports GINJA_TEST_MARIADB or GINJA_TEST_MYSQL_N, the folder
+# above the programs, or returns 1.
+provide_innodb() {
+    local name=$1 version=${1#mysql-} variable=GINJA_TEST_${1//[-.]/_}
+    variable=${variable^^}
+    if [[ -n ${!variable:-} ]]; then
+        return 0
+    elif [[ $name == mariadb ]]; then
+        [[ -x /usr/sbin/mariadbd ]] && export "$variable=/usr"
+    else
+        conda_install "$name" "mysql-server=$version" "mysql-client=$version" &&
+            export "$variable=$SERVERS/$name"
     fi
 }
 

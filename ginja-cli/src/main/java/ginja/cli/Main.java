@@ -31,7 +31,8 @@ import picocli.CommandLine.UnmatchedArgumentException;
 /** The {@code ginja} command. */
 @Command(
         name = "ginja",
-        description = "Disaster recovery for PostgreSQL that needs only a bucket.",
+        description =
+                "Disaster recovery for PostgreSQL, MySQL and MariaDB that needs only a bucket.",
         mixinStandardHelpOptions = true,
         versionProvider = Main.Version.class,
         scope = ScopeType.INHERIT,

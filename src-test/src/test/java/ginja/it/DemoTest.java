@@ -5,17 +5,34 @@ import static org.assertj.core.api.Assertions.assertThat;
 import ginja.it.harness.BlackBox;
 import ginja.it.harness.Ginja;
 import ginja.it.harness.Lab;
+import ginja.it.harness.MySqlVersion;
+import ginja.it.harness.OnEachInnoDb;
 import ginja.it.harness.PostgresVersion;
 import java.nio.file.Path;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 @BlackBox
 class DemoTest {
     @Test
-    void recoversEveryAcknowledgedCommitAndLeavesNothingBehind(Lab lab) {
+    void onPostgres(Lab lab) {
+        assertRecoversAndLeavesNothing(
+                lab, "--postgres-bin=" + PostgresVersion.any().bin(), "postgres");
+    }
+
+    @OnEachInnoDb
+    @Tag("innodb")
+    void onInnoDb(MySqlVersion version, Lab lab) {
+        assertRecoversAndLeavesNothing(
+                lab,
+                "--mysql-bin=" + version.server().getParent(),
+                version.isMariaDb() ? "MariaDB" : "mysql");
+    }
+
+    private static void assertRecoversAndLeavesNothing(Lab lab, String programs, String engine) {
         String output =
                 Ginja.on(lab, Ginja.home(), "file:///unused")
-                        .run("demo", "--run-for=1s", "--postgres-bin", PostgresVersion.any().bin())
+                        .run("demo", "--run-for=1s", "--engine", engine, programs)
                         .assertSuccess()
                         .stdout();
 

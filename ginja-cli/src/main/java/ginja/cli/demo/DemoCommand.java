@@ -3,10 +3,13 @@ package ginja.cli.demo;
 import ginja.cli.output.Exit;
 import ginja.cli.output.Text;
 import ginja.core.GinjaException;
+import ginja.core.UsageException;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Locale;
 import java.util.concurrent.Callable;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -14,8 +17,14 @@ import picocli.CommandLine.Option;
 @Command(
         name = "demo",
         description =
-                "Lose a real PostgreSQL in mid-commit, and get it back. It leaves nothing behind.")
+                "Lose a real database in mid-commit, and get it back. It leaves nothing behind.")
 public final class DemoCommand implements Callable<Integer> {
+    @Option(
+            names = "--engine",
+            paramLabel = "ENGINE",
+            description = "postgres (the default), mysql or mariadb.")
+    String engineName = "postgres";
+
     @Option(
             names = "--safety",
             paramLabel = "S",
@@ -34,12 +43,19 @@ public final class DemoCommand implements Callable<Integer> {
             description = "PostgreSQL's programs (default: the newest installed).")
     @Nullable Path postgresBin;
 
+    @Option(
+            names = "--mysql-bin",
+            paramLabel = "DIR",
+            description = "The folder with mysqld, or with mariadbd (default: the installed one).")
+    @Nullable Path mysqlBin;
+
     @Override
     public Integer call() throws IOException {
-        Path programs = postgresBin == null ? DemoDatabase.findPrograms() : postgresBin;
+        Function<Sandbox, DemoEngine> chosen = chooseEngine();
         try (Sandbox sandbox = new Sandbox()) {
-            DemoDatabase database = new DemoDatabase(sandbox, programs);
-            step(1, "Making a PostgreSQL cluster in " + sandbox.data());
+            DemoEngine engine = chosen.apply(sandbox);
+            DemoDatabase database = new DemoDatabase(sandbox, engine);
+            step(1, "Making a %s database in %s".formatted(engine.title(), sandbox.data()));
             database.initialize();
 
             step(2, "Mounting Ginja over it, with an encrypted store in " + sandbox.store());
@@ -53,7 +69,7 @@ public final class DemoCommand implements Callable<Integer> {
                             () -> {
                                 step(
                                         4,
-                                        "Disaster: kill -9 of PostgreSQL and Ginja, and rm -rf of the directory");
+                                        "Disaster: kill -9 of the server and Ginja, and rm -rf of the directory");
                                 sandbox.killServers();
                             });
             sandbox.loseData();
@@ -79,6 +95,26 @@ public final class DemoCommand implements Callable<Integer> {
             }
         }
         return Exit.DONE;
+    }
+
+    private Function<Sandbox, DemoEngine> chooseEngine() {
+        String name = engineName.strip().toLowerCase(Locale.ROOT);
+        if (name.matches("postgres(ql)?")) {
+            Path programs =
+                    postgresBin == null
+                            ? DemoPostgres.findPrograms()
+                            : postgresBin.toAbsolutePath();
+            return sandbox -> new DemoPostgres(programs, sandbox);
+        }
+        if (!name.matches("mysql|mariadb")) {
+            throw new UsageException(
+                    "the demo has no engine called " + engineName,
+                    "use postgres, mysql or mariadb");
+        }
+        boolean mariadb = name.equals("mariadb");
+        Path programs =
+                mysqlBin == null ? DemoMySql.findPrograms(mariadb) : mysqlBin.toAbsolutePath();
+        return sandbox -> new DemoMySql(mariadb, programs, sandbox);
     }
 
     private static void step(int number, String text) {

@@ -49,7 +49,9 @@ final class Sandbox implements AutoCloseable {
                 new ProcessBuilder(command)
                         .directory(folder.toFile())
                         .redirectError(log(name).toFile());
-        builder.environment().keySet().removeIf(variable -> variable.matches("GINJA_.*|PG.*"));
+        builder.environment()
+                .keySet()
+                .removeIf(variable -> variable.matches("GINJA_.*|PG.*|MYSQL_.*"));
         builder.environment().put("GINJA_PASSPHRASE", passphrase);
         try {
             Process process = builder.start();
@@ -63,17 +65,28 @@ final class Sandbox implements AutoCloseable {
 
     /** Runs a real {@code ginja mount}, and returns once it is ready. */
     void mount(String... options) throws IOException {
-        List<String> command = new ArrayList<>();
-        command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
-        command.addAll(ManagementFactory.getRuntimeMXBean().getInputArguments());
-        command.addAll(
-                List.of("-cp", System.getProperty("java.class.path"), "ginja.cli.Main", "mount"));
+        List<String> command = ginja("mount", "--store=" + store().toUri());
         command.addAll(List.of(options));
-        command.addAll(List.of("--store=" + store().toUri(), data().toString()));
         String line = start("ginja", true, command).inputReader().readLine();
         if (line == null || !line.startsWith("ready")) {
             throw failure("ginja");
         }
+    }
+
+    void flush() {
+        if (start("flush", false, ginja("flush")).onExit().join().exitValue() != 0) {
+            throw failure("flush");
+        }
+    }
+
+    private List<String> ginja(String... arguments) {
+        List<String> command = new ArrayList<>();
+        command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
+        command.addAll(ManagementFactory.getRuntimeMXBean().getInputArguments());
+        command.addAll(List.of("-cp", System.getProperty("java.class.path"), "ginja.cli.Main"));
+        command.addAll(List.of(arguments));
+        command.add(data().toString());
+        return command;
     }
 
     GinjaException failure(String name) {

@@ -32,6 +32,15 @@ class ImageScheduleTest {
         assertThat(schedule.shouldBegin()).isFalse();
     }
 
+    @Test
+    @Tag("invariant-5")
+    void anOfferIsTakenOnlyOnceTheLogHasGrown() {
+        schedule.offer(HOUR, new ImageSchedule.LogSize(0, 0));
+        assertThat(schedule.shouldBegin()).isFalse();
+        schedule.offer(HOUR, LITTLE);
+        assertThat(schedule.shouldBegin()).isTrue();
+    }
+
     @ParameterizedTest
     @CsvSource({"1073741824,1", "1,20000"})
     @Tag("invariant-12")

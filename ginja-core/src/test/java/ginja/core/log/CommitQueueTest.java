@@ -133,6 +133,19 @@ class CommitQueueTest {
 
     @Test
     @Tag("invariant-6")
+    void bulkWritesLeaveRoomForCommitsAndNearlyAllOfItWhileThoseWait() {
+        write(2_000, 0);
+        assertThat(queue.tryReserve(18_000, true, 0)).isFalse();
+        assertThat(queue.tryReserve(100, true, 0)).isTrue();
+        commit(5, 0);
+        assertThat(queue.mayAcknowledge(5, 0)).isFalse();
+        assertThat(queue.tryReserve(100, true, 59 * SECOND)).isFalse();
+        assertThat(queue.tryReserve(100, true, 60 * SECOND)).isTrue();
+        assertThat(queue.tryReserve(18_000, false, 0)).isTrue();
+    }
+
+    @Test
+    @Tag("invariant-6")
     void reservationsAloneNeverRefuseRoom() {
         assertThat(queue.tryReserve(1_000_000, false, 0)).isTrue();
         assertThat(queue.tryReserve(1_000_000, false, 0)).as("no upload could free any").isTrue();

@@ -146,6 +146,7 @@ final class Options {
     private static List<String> lines(String file) {
         try (InputStream in = Files.newInputStream(Path.of(file))) {
             return new String(in.readNBytes(MAX_BYTES), StandardCharsets.UTF_8)
+                    .replaceFirst("^\uFEFF", "")
                     .lines()
                     .map(String::strip)
                     .toList();

@@ -23,10 +23,8 @@ public final class MySqlTemplates {
     /**
      * A machine with a stopped database that has a {@link Sysbench}'s tables, and an empty bucket.
      */
-    public static synchronized Machine<MySql> machine(
-            Lab lab, MySqlVersion version, List<String> settings) {
-        Path directory = lab.directory("primary");
-        lab.copy(TEMPLATES.computeIfAbsent(version, MySqlTemplates::create), directory);
+    public static Machine<MySql> machine(Lab lab, MySqlVersion version, List<String> settings) {
+        Path directory = copy(lab, version);
         return new Machine<>(
                 lab, new Bucket(lab), path -> new MySql(lab, version, path, settings), directory);
     }
@@ -42,6 +40,38 @@ public final class MySqlTemplates {
                                 List.of(settings))
                         .flatMap(List::stream)
                         .toList());
+    }
+
+    /** MySQL with a keyring outside its directory. That is set up beside the server's program. */
+    public static Machine<MySql> withKeyring(Lab lab) {
+        MySqlVersion version = MySqlVersion.mysql();
+        Path prefix = lab.directory("with-keyring");
+        lab.check(
+                Command.shell(
+                        """
+    cd "$2"; mkdir bin plugin; ln -s "$1/lib" "$1/share" .
+    cp "$1/bin/mysqld" bin; cp "$1/lib/plugin/component_keyring_file.so" plugin
+    echo '{"components": "file://component_keyring_file"}' >bin/mysqld.my
+    echo '{"path": "'"$2"'/keys", "read_only": false}' >plugin/component_keyring_file.cnf
+    """,
+                        version.prefix(),
+                        prefix));
+        List<String> settings =
+                List.of(
+                        "plugin_dir=" + prefix.resolve("plugin"),
+                        version.redoSize() + "=" + SMALL_REDO);
+        Path directory = copy(lab, version);
+        return new Machine<>(
+                lab,
+                new Bucket(lab),
+                path -> new MySql(lab, new MySqlVersion(version.name(), prefix), path, settings),
+                directory);
+    }
+
+    private static synchronized Path copy(Lab lab, MySqlVersion version) {
+        Path directory = lab.directory("primary");
+        lab.copy(TEMPLATES.computeIfAbsent(version, MySqlTemplates::create), directory);
+        return directory;
     }
 
     private static Path create(MySqlVersion version) {

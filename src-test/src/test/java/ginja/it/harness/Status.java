@@ -28,6 +28,10 @@ public record Status(JsonObject json) {
         return strings("errors");
     }
 
+    public List<String> warnings() {
+        return strings("warnings");
+    }
+
     public long commitsAtRisk() {
         return json.get("commits_at_risk").getAsLong();
     }

@@ -1,0 +1,52 @@
+package ginja.processors.innodb;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import ginja.core.fuzz.FuzzSuite;
+import ginja.core.fuzz.Target;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.IntStream;
+
+public class InnoDbFuzzTest extends FuzzSuite {
+    @Override
+    protected List<Target> targets() {
+        return List.of(
+                new Target(
+                        "binlog",
+                        InnoDbFuzzTest::followBinlog,
+                        List.of(new BinlogBuilder(0).mysql(1, 0).mariadb(3).toBytes())),
+                new Target(
+                        "innodb-headers",
+                        InnoDbFuzzTest::readHeaders,
+                        List.of(Arrays.copyOf(FormatsTest.system(0x13, 4096).array(), 100))));
+    }
+
+    /** Unless it has to guess, the count does not depend on how the writes were cut. */
+    private static void followBinlog(byte[] input) {
+        Optional<Binlog> whole = Binlog.begin(ByteBuffer.wrap(input));
+        Optional<Binlog> bytewise = Binlog.begin(ByteBuffer.wrap(input));
+        if (whole.isPresent()) {
+            whole.get().written(0, ByteBuffer.wrap(input));
+            IntStream.range(0, input.length)
+                    .forEach(
+                            at ->
+                                    bytewise.orElseThrow()
+                                            .written(at, ByteBuffer.wrap(input, at, 1).slice()));
+            assertThat(bytewise.orElseThrow().hasUnsyncedTransaction())
+                    .isEqualTo(whole.get().hasUnsyncedTransaction());
+            assertThat(bytewise.orElseThrow().skipsSyncs()).isEqualTo(whole.get().skipsSyncs());
+        }
+    }
+
+    private static void readHeaders(byte[] input) {
+        ByteBuffer bytes = ByteBuffer.wrap(input);
+        Tablespace.isEncrypted(bytes);
+        RedoFormat.isSwitchedOff(bytes);
+        RedoFormat.of(bytes).ifPresent(format -> format.endsCheckpoint("ib_logfile0", 512, bytes));
+        SystemTablespace.parse(ByteBuffer.wrap(Arrays.copyOf(input, 100_000)))
+                .ifPresent(system -> assertThat(system.pageBytes()).isIn(4096, 8192, 16384));
+    }
+}
