@@ -5,6 +5,7 @@ import ginja.core.disk.FileStatus;
 import ginja.core.disk.RelativePath;
 import ginja.core.format.LogPosition;
 import ginja.core.platform.Mutex;
+import ginja.core.platform.Platform;
 import ginja.core.processor.Events;
 import ginja.core.processor.FileClass;
 import ginja.core.processor.ImagePlan;
@@ -19,6 +20,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Follows one mounted MySQL or MariaDB directory: its commits, and what would void them. */
 final class InnoDbObserver implements Observer {
@@ -35,16 +37,21 @@ final class InnoDbObserver implements Observer {
     private final Writes writes;
     private final ServerWatch server;
     private final Commits commits = new Commits();
+    private final RemoteFiles remoteFiles = new RemoteFiles();
 
     /** Each ends when the protected database has that path again. */
     private final Map<RelativePath, Hazard> accidents = new TreeMap<>();
 
-    private ServerWatch.Sighting sighting = ServerWatch.Sighting.NONE;
     private Options persisted;
     private String identity;
     private Optional<Long> knownTemporary;
     private Optional<Hazard> lack = Optional.empty();
     private int ticksOfLack;
+
+    /** Stands in for the link file that MariaDB is about to make. */
+    private @Nullable Hazard remoteFile;
+
+    private int ticksOfRemoteFile;
     private int ticksOfStrangeServer;
     private boolean bypassed;
     private boolean serverStarted;
@@ -54,13 +61,13 @@ final class InnoDbObserver implements Observer {
 
     private Standing reported = Standing.STOPPED;
 
-    InnoDbObserver(Disk disk, Events events, Mutex mutex, Path directory) {
+    InnoDbObserver(Disk disk, Events events, Platform platform, Path directory) {
         this.disk = disk;
         this.events = events;
-        this.mutex = mutex;
+        this.mutex = platform.newMutex();
         this.inventory = new Inventory(disk);
         this.writes = new Writes(disk, events);
-        this.server = new ServerWatch(directory);
+        this.server = new ServerWatch(directory, disk, platform);
         this.persisted = Options.persisted(disk);
         this.knownTemporary = temporaryInode();
         this.identity = hasDictionary() ? Inventory.identity(disk) : "";
@@ -69,6 +76,9 @@ final class InnoDbObserver implements Observer {
 
     @Override
     public void nameChanged(RelativePath path) {
+        if (path.equals(Layout.TEMPORARY) && temporaryInode().isPresent()) {
+            server.serverStarting();
+        }
         mutex.run(
                 () -> {
                     commits.removed(path);
@@ -139,17 +149,20 @@ final class InnoDbObserver implements Observer {
 
     @Override
     public void tick() {
-        ServerWatch.Sighting seen = server.tick();
+        server.tick();
         boolean held = events.isHoldingBack();
         mutex.run(
                 () -> {
-                    sighting = seen;
+
                     // A first sight may be of a change that is not reported yet.
                     ticksOfStrangeServer =
                             temporaryInode().equals(knownTemporary) ? 0 : ticksOfStrangeServer + 1;
                     bypassed |= ticksOfStrangeServer >= 2;
                     if (!held) {
                         commits.tick();
+                        if (remoteFile != null && --ticksOfRemoteFile == 0) {
+                            remoteFile = null;
+                        }
                         checkFiles();
                     }
                     report();
@@ -181,7 +194,6 @@ final class InnoDbObserver implements Observer {
             commits.written(path, offset, bytes);
             return true;
         }
-        server.noteActivity();
         if (offset == 0) {
             inventory.noteHeader(path, bytes);
             report();
@@ -191,10 +203,24 @@ final class InnoDbObserver implements Observer {
         }
         if (offset < RedoFormat.BLOCKS_END) {
             writes.redoWritten(name, offset, bytes);
-        } else if (writes.isMariaDb() && !commits.hasBinlog() && path.equals(Layout.LOG_FILE)) {
-            commits.mariaDbRedoWritten(bytes.limit());
+        } else if (writes.isMariaDb() && path.equals(Layout.LOG_FILE)) {
+            followMariaDbRedo(offset, bytes);
         }
         return true;
+    }
+
+    private void followMariaDbRedo(long offset, ByteBuffer bytes) {
+        if (!commits.hasBinlog()) {
+            commits.mariaDbRedoWritten(bytes.limit());
+        }
+        remoteFiles
+                .namedBy(offset, bytes)
+                .ifPresent(
+                        file -> {
+                            remoteFile = Hazard.outside(file);
+                            ticksOfRemoteFile = TICKS_OF_LACK;
+                            report();
+                        });
     }
 
     private void serverStartedOrStopped() {
@@ -202,7 +228,6 @@ final class InnoDbObserver implements Observer {
         commits.serverChanged();
         if (knownTemporary.isPresent()) {
             serverStarted = true;
-            server.noteActivity();
         }
         if (hasDictionary()) {
             finishCreation();
@@ -257,6 +282,8 @@ final class InnoDbObserver implements Observer {
         }
         fatal.addAll(inventory.hazards());
         lack.ifPresent(fatal::add);
+        Stream.ofNullable(remoteFile).forEach(fatal::add);
+        ServerWatch.Sighting sighting = server.sighting();
         for (Path file : sighting.outside()) {
             // Without its binary log the data is still whole, and lacks only the last commits.
             (Layout.mayBeBinlog(String.valueOf(file.getFileName())) ? others : fatal)
@@ -298,7 +325,7 @@ final class InnoDbObserver implements Observer {
                                         .filter(log -> commits.hasEncryptedBinlog())
                                         .map(Inventory::keyringWarning))
                 .ifPresent(warnings::add);
-        if (sighting.hidden()) {
+        if (server.sighting().hidden()) {
             warnings.add(HIDDEN_SERVER);
         }
         return warnings;

@@ -53,7 +53,7 @@ public final class InnoDbProcessor implements Processor {
 
     @Override
     public Observer observe(Disk disk, Events events, Platform platform) {
-        return new InnoDbObserver(disk, events, platform.newMutex(), directory);
+        return new InnoDbObserver(disk, events, platform, directory);
     }
 
     @Override

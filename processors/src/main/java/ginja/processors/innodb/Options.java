@@ -4,11 +4,7 @@ import com.google.gson.JsonElement;
 import com.google.gson.JsonParseException;
 import com.google.gson.JsonParser;
 import ginja.core.disk.Disk;
-import java.io.IOException;
-import java.io.InputStream;
 import java.nio.charset.StandardCharsets;
-import java.nio.file.Files;
-import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
@@ -22,7 +18,7 @@ import java.util.stream.Stream;
 
 /** A server's settings, from its command line, its option files and {@code SET PERSIST}. */
 final class Options {
-    private static final int MAX_BYTES = 1 << 20;
+
     private static final int MAX_INCLUDE_DEPTH = 10;
     private static final Pattern SERVER_GROUP =
             Pattern.compile(
@@ -34,17 +30,17 @@ final class Options {
     private final Map<String, String> values = new HashMap<>();
 
     /** What the server read when it started, if its option files have not changed since. */
-    static Options ofServer(List<String> arguments, List<Path> defaultFiles) {
+    static Options ofServer(List<String> arguments, OptionFiles files, List<Path> defaultFiles) {
         Options flags = new Options();
         arguments.stream()
                 .filter(word -> word.startsWith("--"))
                 .forEach(word -> flags.set(word.substring(2)));
         Options options = new Options();
         if (flags.get("defaults_file").isPresent()) {
-            options.include(flags.get("defaults_file").orElseThrow(), 0);
+            options.include(files, flags.get("defaults_file").orElseThrow(), 0);
         } else if (flags.get("no_defaults").isEmpty()) {
-            defaultFiles.forEach(file -> options.include(file.toString(), 0));
-            flags.get("defaults_extra_file").ifPresent(file -> options.include(file, 0));
+            defaultFiles.forEach(file -> options.include(files, file.toString(), 0));
+            flags.get("defaults_extra_file").ifPresent(file -> options.include(files, file, 0));
         }
         return options.under(flags);
     }
@@ -53,7 +49,7 @@ final class Options {
     static Options persisted(Disk disk) {
         Options options = new Options();
         try {
-            disk.read(Layout.PERSISTED, 0, MAX_BYTES)
+            disk.read(Layout.PERSISTED, 0, OptionFiles.MAX_BYTES)
                     .ifPresent(
                             bytes ->
                                     options.addJson(
@@ -108,15 +104,15 @@ final class Options {
                         });
     }
 
-    private void include(String file, int depth) {
+    private void include(OptionFiles files, String file, int depth) {
         boolean forServer = false;
-        for (String line : lines(file)) {
+        for (String line : files.lines(file)) {
             Matcher include = INCLUDE.matcher(line);
             if (line.startsWith("[")) {
                 forServer = SERVER_GROUP.matcher(line.toLowerCase(Locale.ROOT)).matches();
             } else if (include.matches() && depth < MAX_INCLUDE_DEPTH) {
-                (include.group(1) == null ? List.of(include.group(2)) : filesIn(include.group(2)))
-                        .forEach(included -> include(included, depth + 1));
+                (include.group(1) == null ? List.of(include.group(2)) : files.in(include.group(2)))
+                        .forEach(included -> include(files, included, depth + 1));
             } else if (forServer) {
                 set(line);
             }
@@ -139,30 +135,6 @@ final class Options {
                             .findFirst()
                             .orElse("")
                             .strip());
-        }
-    }
-
-    /** The server, too, passes over a file that it cannot read. */
-    private static List<String> lines(String file) {
-        try (InputStream in = Files.newInputStream(Path.of(file))) {
-            return new String(in.readNBytes(MAX_BYTES), StandardCharsets.UTF_8)
-                    .replaceFirst("^\uFEFF", "")
-                    .lines()
-                    .map(String::strip)
-                    .toList();
-        } catch (IOException | InvalidPathException e) {
-            return List.of();
-        }
-    }
-
-    private static List<String> filesIn(String directory) {
-        try (Stream<Path> files = Files.list(Path.of(directory))) {
-            return files.map(Path::toString)
-                    .filter(file -> file.endsWith(".cnf"))
-                    .sorted()
-                    .toList();
-        } catch (IOException | InvalidPathException e) {
-            return List.of();
         }
     }
 }

@@ -1,5 +1,6 @@
 package ginja.processors.innodb;
 
+import ginja.core.disk.Disk;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.charset.StandardCharsets;
@@ -26,14 +27,16 @@ final class ServerProcess {
     /** Remembered, because the server closes the files that it has not used for a while. */
     private final Set<Path> outside = new TreeSet<>();
 
-    private ServerProcess(ProcessHandle process, Path directory) {
+    private ServerProcess(ProcessHandle process, Path directory, Disk disk) {
         this.process = process;
         this.directory = directory;
-        this.options = Options.ofServer(arguments(process), OPTION_FILES);
+        this.options =
+                Options.ofServer(
+                        arguments(process), new OptionFiles(directory, disk), OPTION_FILES);
     }
 
     /** Empty if none runs, or if it is another user's or in a container. */
-    static Optional<ServerProcess> find(Path directory) {
+    static Optional<ServerProcess> find(Path directory, Disk disk) {
         return ProcessHandle.allProcesses()
                 .filter(process -> target(proc(process, "cwd")).equals(Optional.of(directory)))
                 .filter(
@@ -46,7 +49,7 @@ final class ServerProcess {
                                                                         ".*/(mysqld|mariadbd)[^/]*"))
                                         .isPresent())
                 .findFirst()
-                .map(process -> new ServerProcess(process, directory));
+                .map(process -> new ServerProcess(process, directory, disk));
     }
 
     boolean isAlive() {

@@ -1,61 +1,75 @@
 package ginja.processors.innodb;
 
+import ginja.core.disk.Disk;
+import ginja.core.platform.Mutex;
+import ginja.core.platform.Platform;
+import ginja.core.platform.Task;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 
-/** Looks for the server once a second, from one thread, and holds no lock while it does. */
+/** Keeps an eye on the server's process. Its own mutex is held while it reads {@code /proc}. */
 final class ServerWatch {
     /** A large server has thousands of open files, and the machine as many processes. */
     private static final int TICKS_BETWEEN_SURVEYS = 3;
+
+    private static final Duration START_DELAY_LIMIT = Duration.ofSeconds(3);
 
     /**
      * What the last server was seen to do. It outlasts the server, as do its files.
      *
      * @param hidden whether one is at work that cannot be seen
      */
-    record Sighting(Options options, List<Path> outside, boolean hidden) {
-        static final Sighting NONE = new Sighting(new Options(), List.of(), false);
-    }
+    record Sighting(Options options, List<Path> outside, boolean hidden) {}
 
     private final Path directory;
+    private final Disk disk;
+    private final Platform platform;
+    private final Mutex mutex;
     private Optional<ServerProcess> server = Optional.empty();
-    private Sighting sighting = Sighting.NONE;
-    private int ticksUntilSurvey;
-    private int searchesInVain;
-    private volatile boolean active;
+    private int ticks;
+    private volatile Sighting sighting = new Sighting(new Options(), List.of(), false);
 
-    ServerWatch(Path directory) {
+    ServerWatch(Path directory, Disk disk, Platform platform) {
         this.directory = directory;
+        this.disk = disk;
+        this.platform = platform;
+        this.mutex = platform.newMutex();
     }
 
-    /** Something has happened that only a server does. May be called from any thread. */
-    void noteActivity() {
-        active = true;
-    }
-
-    Sighting tick() {
-        if (server.filter(ServerProcess::isAlive).isEmpty()
-                && (server.isPresent() || searchesInVain == 0)) {
-            server = Optional.empty();
-            ticksUntilSurvey = 0;
-        }
-        if (ticksUntilSurvey-- > 0) {
-            return sighting;
-        }
-        ticksUntilSurvey = TICKS_BETWEEN_SURVEYS - 1;
-        boolean wasActive = active;
-        active = false;
-        if (server.isEmpty()) {
-            server = wasActive ? ServerProcess.find(directory) : Optional.empty();
-            // The first may have been for one that had just ended.
-            searchesInVain = wasActive && server.isEmpty() ? searchesInVain + 1 : 0;
-        }
-        if (server.isPresent()) {
-            sighting = new Sighting(server.get().options(), server.get().filesOutside(), false);
-        } else if (searchesInVain > 1) {
-            sighting = new Sighting(new Options(), List.of(), true);
-        }
+    Sighting sighting() {
         return sighting;
+    }
+
+    /**
+     * Holds a starting server up until it has been looked at, so that it commits nothing unseen.
+     * The wait has a limit, as a link could lead an option file's reader into the waiting mount.
+     */
+    void serverStarting() {
+        Task.start(platform, "server survey", () -> mutex.get(this::find)).await(START_DELAY_LIMIT);
+    }
+
+    /** Binary logs and tablespaces are opened later. */
+    void tick() {
+        mutex.run(
+                () -> {
+                    if (++ticks % TICKS_BETWEEN_SURVEYS == 0) {
+                        server.filter(ServerProcess::isAlive)
+                                .ifPresent(alive -> sighting = survey(alive));
+                    }
+                });
+    }
+
+    private boolean find() {
+        server = ServerProcess.find(directory, disk);
+        sighting =
+                server.map(ServerWatch::survey)
+                        .orElse(new Sighting(new Options(), List.of(), true));
+        return server.isPresent();
+    }
+
+    private static Sighting survey(ServerProcess alive) {
+        return new Sighting(alive.options(), alive.filesOutside(), false);
     }
 }

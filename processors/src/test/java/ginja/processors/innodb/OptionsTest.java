@@ -55,6 +55,8 @@ class OptionsTest {
 
     private Options of(String text, String... arguments) throws IOException {
         return Options.ofServer(
-                List.of(arguments), List.of(Files.writeString(folder.resolve("my.cnf"), text)));
+                List.of(arguments),
+                new OptionFiles(folder.resolve("data"), null),
+                List.of(Files.writeString(folder.resolve("my.cnf"), text)));
     }
 }

@@ -101,6 +101,7 @@ public final class Sysbench implements Load<MySql> {
                         gtids++;
                         tables.clear();
                     }
+                    case "Anonymous_Gtid" -> tables.clear();
                     case "Table_map" -> tables.add(event.get(5).replaceAll(".*\\.|\\)", ""));
                     case "Xid" -> tables.forEach(table -> committed.merge(table, 1L, Long::sum));
                     default -> {}
