@@ -41,6 +41,11 @@ public interface ObjectStore extends AutoCloseable {
      */
     List<StoredObject> list(String prefix, String startAfter, int limit);
 
+    /** How many keys to list at a time when all are wanted. */
+    default int keysPerPage() {
+        return 1000;
+    }
+
     /** Deletes the objects. A key that does not exist is no error. */
     void delete(List<String> keys);
 

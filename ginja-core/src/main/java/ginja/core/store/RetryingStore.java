@@ -122,17 +122,15 @@ public final class RetryingStore {
 
     /** The objects after a key, in order. A page is listed only once it is needed. */
     public Iterable<StoredObject> scan(String prefix, String startAfter) {
+        int keys = store.keysPerPage();
         return () ->
                 Stream.iterate(
-                                list(prefix, startAfter, LIST_PAGE),
+                                list(prefix, startAfter, keys),
                                 page -> !page.isEmpty(),
                                 page ->
-                                        page.size() < LIST_PAGE
+                                        page.size() < keys
                                                 ? List.of()
-                                                : list(
-                                                        prefix,
-                                                        page.get(LIST_PAGE - 1).key(),
-                                                        LIST_PAGE))
+                                                : list(prefix, page.get(keys - 1).key(), keys))
                         .flatMap(List::stream)
                         .iterator();
     }

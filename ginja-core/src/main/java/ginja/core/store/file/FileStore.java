@@ -108,6 +108,12 @@ public final class FileStore implements ObjectStore {
         }
     }
 
+    /** Each page reads its whole folder, so small ones would make a long log quadratic. */
+    @Override
+    public int keysPerPage() {
+        return 50_000;
+    }
+
     @Override
     public void delete(List<String> keys) {
         try {
