@@ -27,10 +27,10 @@ public final class GcCommand implements Callable<Integer> {
         Collector collector = new Collector(repository);
         Collector.Pass pass = dryRun ? collector.rehearse() : collector.collect();
         System.out.printf(
-                "%s %d log objects and %d image objects, %s; the store keeps %s%n",
+                "%s %s and %s, %s; the store keeps %s%n",
                 dryRun ? "would delete" : "deleted",
-                pass.logObjects(),
-                pass.imageObjects(),
+                Text.count(pass.logObjects(), "log object"),
+                Text.count(pass.imageObjects(), "image object"),
                 Text.bytes(pass.bytes()),
                 Text.retention(pass.head().retention()));
         if (pass.refusal() != null) {

@@ -4,7 +4,6 @@ import ginja.cli.config.StoreOptions;
 import ginja.cli.config.TypedTime;
 import ginja.cli.output.Exit;
 import ginja.cli.output.Text;
-import ginja.core.GinjaException;
 import ginja.core.UsageException;
 import ginja.core.format.LogRecord;
 import ginja.core.format.RootEntry;
@@ -110,19 +109,23 @@ public final class LogCommand implements Callable<Integer> {
                             .map(log -> log.format(commit.enginePosition()))
                             .orElse(""),
                     commit.transactions().stream()
-                            .filter(each -> each.id() != 0)
-                            .map(each -> Long.toString(each.id()))
+                            .map(LogCommand::describe)
                             .collect(Collectors.joining(" ")));
         } else if (line.record() instanceof LogRecord.Break broken) {
             row(time, line.epoch(), "", "", "break:", broken.reason());
         }
     }
 
+    private static String describe(LogRecord.Transaction transaction) {
+        return (transaction.id() == 0 ? "-" : Long.toString(transaction.id()))
+                + (transaction.drops() ? "(drop)" : "");
+    }
+
     private static void row(Object... cells) {
         System.out.println(ROW.formatted(cells).stripTrailing());
         // Java ignores the signal by which a reader such as head says that it has had enough.
         if (System.out.checkError()) {
-            throw new GinjaException("standard output was closed", "use --until to end earlier");
+            System.exit(Exit.DONE);
         }
     }
 }

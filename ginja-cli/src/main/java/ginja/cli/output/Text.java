@@ -33,6 +33,10 @@ public final class Text {
                 : String.format(Locale.ROOT, "%.1f %s", scaled, UNITS.get(unit));
     }
 
+    public static String count(long count, String noun) {
+        return count + " " + noun + (count == 1 ? "" : "s");
+    }
+
     public static String time(Instant instant) {
         return instant.truncatedTo(ChronoUnit.SECONDS).toString();
     }
@@ -58,8 +62,7 @@ public final class Text {
 
     public static String retention(RootEntry.Retention retention) {
         int marks = retention.marks().size();
-        return window(retention.window())
-                + (marks == 0 ? "" : " and %d %s".formatted(marks, marks == 1 ? "mark" : "marks"));
+        return window(retention.window()) + (marks == 0 ? "" : " and " + count(marks, "mark"));
     }
 
     /** Field names become snake_case. */
@@ -93,11 +96,11 @@ public final class Text {
     }
 
     private static String reach(Restored restored) {
-        return "image %s of %s, and %d commits from the log%s"
+        return "image %s of %s, and %s from the log%s"
                 .formatted(
                         restored.image().id(),
                         time(restored.image().completed()),
-                        restored.commits(),
+                        count(restored.commits(), "commit"),
                         restored.lastCommit() == null
                                 ? ""
                                 : "; the last commit is of " + restored.lastCommit());

@@ -57,15 +57,18 @@ public final class Timeline {
                         .toList();
         if (!old.isEmpty()) {
             out.printf("%nexpired epochs%n");
-            old.forEach(mark -> print(event(mark)));
+            old.forEach(mark -> print(event(mark), mark.position().epoch()));
         }
     }
 
     private void printEpoch(History.EpochUse use) {
         RootEntry.Epoch epoch = use.epoch();
         out.printf(
-                "%nepoch %d on %s: %d log objects, %s%n",
-                epoch.number(), epoch.host(), use.logObjects(), Text.bytes(use.logBytes()));
+                "%nepoch %d on %s: %s, %s%n",
+                epoch.number(),
+                epoch.host(),
+                Text.count(use.logObjects(), "log object"),
+                Text.bytes(use.logBytes()));
         List<Event> events = new ArrayList<>();
         events.add(new Event(epoch.started(), beginning(epoch.branch())));
         for (RootEntry.Image image : history.images()) {
@@ -102,10 +105,10 @@ public final class Timeline {
                 .filter(end -> events.stream().allMatch(event -> event.time().isBefore(end)))
                 .ifPresent(end -> events.add(new Event(end, "the log ends")));
         events.sort(Comparator.comparing(Event::time));
-        printFolded(events);
+        printFolded(events, epoch.number());
     }
 
-    private void printFolded(List<Event> events) {
+    private void printFolded(List<Event> events, long epoch) {
         for (int first = 0; first < events.size(); ) {
             List<RootEntry.Image> row =
                     events.stream()
@@ -128,33 +131,46 @@ public final class Timeline {
                                                                 .mapToLong(
                                                                         RootEntry.Image
                                                                                 ::storedBytes)
-                                                                .sum()))));
+                                                                .sum()))),
+                        epoch);
             } else {
-                print(events.get(first++));
+                print(events.get(first++), epoch);
             }
         }
     }
 
-    private void print(Event event) {
-        String bar =
+    private void print(Event event, long epoch) {
+        List<Range> around =
                 history.ranges().stream()
                         .filter(
                                 range ->
                                         !event.time().isBefore(range.from())
                                                 && (range.open()
                                                         || !event.time().isAfter(range.to())))
-                        .findFirst()
-                        .map(range -> range.abandoned() ? ":" : "|")
-                        .orElse(" ");
+                        .toList();
+        // The next epoch's range may begin just where an abandoned one ends.
+        boolean current =
+                around.stream().anyMatch(range -> !range.abandoned())
+                        && around.stream()
+                                .noneMatch(
+                                        range ->
+                                                range.abandoned()
+                                                        && range.epoch() == epoch
+                                                        && range.from().isBefore(event.time()));
+        String bar = current ? "|" : around.isEmpty() ? " " : ":";
         out.printf("  %s %s %s%n", Text.time(event.time()), bar, event.text());
     }
 
     private void printRanges() {
         out.println();
-        out.println(
-                history.ranges().isEmpty()
-                        ? "No instant can be restored with --to: no image has been finished."
-                        : "Restorable with --to:");
+        if (history.head().image() == null) {
+            out.println("Nothing can be restored: no image has been finished.");
+        } else {
+            out.println(
+                    history.ranges().isEmpty()
+                            ? "Only the state before the break can be restored, with no --to."
+                            : "Restorable with --to:");
+        }
         for (Range range : history.ranges()) {
             out.printf(
                     "  %s %s%s%n",

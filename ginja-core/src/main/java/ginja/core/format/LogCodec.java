@@ -50,7 +50,9 @@ final class LogCodec {
         } else if (record instanceof LogRecord.Commit commit) {
             out.putByte(COMMIT).putInt(commit.count()).putLong(commit.enginePosition());
             out.putList(
-                    commit.transactions(), (each, to) -> to.putLong(each.id()).putLong(each.end()));
+                    commit.transactions(),
+                    (each, to) ->
+                            to.putLong(each.id()).putLong(each.end()).putBoolean(each.drops()));
         } else {
             LogRecord.Break broken = (LogRecord.Break) record;
             out.putByte(BREAK).putText(broken.reason()).putBoolean(broken.afterRemovals());
@@ -80,7 +82,9 @@ final class LogCodec {
                                     MAX_TRANSACTIONS,
                                     from ->
                                             new LogRecord.Transaction(
-                                                    from.getLong(), from.getLong())));
+                                                    from.getLong(),
+                                                    from.getLong(),
+                                                    from.getBoolean())));
             case BREAK -> new LogRecord.Break(in.getText(), in.getBoolean());
             default -> throw in.damage("has a record of unknown kind " + tag);
         };

@@ -43,8 +43,14 @@ public sealed interface LogRecord {
         }
     }
 
-    /** The engine's id of one commit, or 0, and where that ends in the engine's own log. */
-    record Transaction(long id, long end) {}
+    /**
+     * One commit of a commit record.
+     *
+     * @param id the engine's own, or 0
+     * @param end where it ends in the engine's own log
+     * @param drops whether it removes stored data wholesale, as dropping or emptying a table does
+     */
+    record Transaction(long id, long end, boolean drops) {}
 
     /**
      * Something changed that the log cannot replay. No earlier image replays past here.

@@ -15,9 +15,11 @@ public final class Housekeeper {
     /**
      * The passes so far.
      *
+     * @param busy whether one is under way, or about to be
      * @param warning why the last one left garbage behind, if it did
      */
-    public record Figures(long passes, long objects, long bytes, @Nullable String warning) {}
+    public record Figures(
+            long passes, long objects, long bytes, boolean busy, @Nullable String warning) {}
 
     private static final Logger LOG = System.getLogger(Housekeeper.class.getName());
 
@@ -25,7 +27,10 @@ public final class Housekeeper {
     private final Collector collector;
     private final Mutex mutex;
     private final Mutex.Signal changed;
-    private Figures figures = new Figures(0, 0, 0, null);
+    private long passes;
+    private long deletedObjects;
+    private long deletedBytes;
+    private @Nullable String lastWarning;
     private boolean wanted = true;
     private boolean running;
     private boolean stopped;
@@ -57,7 +62,14 @@ public final class Housekeeper {
     }
 
     Figures figures() {
-        return mutex.get(() -> figures);
+        return mutex.get(
+                () ->
+                        new Figures(
+                                passes,
+                                deletedObjects,
+                                deletedBytes,
+                                wanted || running,
+                                lastWarning));
     }
 
     /** What is left after that long, the next mount collects. */
@@ -101,15 +113,13 @@ public final class Housekeeper {
                                 + failure;
         update(
                 () -> {
-                    if (warning != null && figures.warning() == null && !stopped) {
+                    if (warning != null && lastWarning == null && !stopped) {
                         LOG.log(Logger.Level.WARNING, warning);
                     }
-                    figures =
-                            new Figures(
-                                    figures.passes() + 1,
-                                    figures.objects() + objects,
-                                    figures.bytes() + bytes,
-                                    warning);
+                    passes++;
+                    deletedObjects += objects;
+                    deletedBytes += bytes;
+                    lastWarning = warning;
                     running = false;
                 });
     }

@@ -9,6 +9,7 @@ import java.time.Instant;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -65,15 +66,15 @@ public record History(
                         .distinct()
                         .toList();
         List<Range> ranges = catalog.ranges();
+        RootEntry head = catalog.head();
+        Optional<Range> newest =
+                ranges.stream().filter(range -> !range.abandoned()).reduce((older, newer) -> newer);
         Instant broken =
-                ranges.stream()
-                        .filter(range -> !range.abandoned())
-                        .reduce((older, newer) -> newer)
-                        .filter(range -> !range.open())
-                        .map(Range::to)
-                        .orElse(null);
+                head.image() == null || newest.filter(Range::open).isPresent()
+                        ? null
+                        : newest.map(Range::to).orElse(head.epoch().started());
         return new History(
-                catalog.head(),
+                head,
                 List.copyOf(epochs.values()),
                 images,
                 ranges,

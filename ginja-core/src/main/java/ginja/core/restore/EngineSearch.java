@@ -23,12 +23,13 @@ final class EngineSearch {
     private final LogPosition end;
     private final Progress progress;
     private final List<Span> spans;
+    private long searchedBytes;
 
     EngineSearch(Catalog catalog, RootEntry.Epoch epoch, LogPosition end, Progress progress) {
         this.catalog = catalog;
         this.epoch = epoch;
         this.end = end;
-        this.progress = (task, done, total) -> progress.update("searching the log", done, total);
+        this.progress = progress;
         this.spans = catalog.spansTo(epoch, end);
     }
 
@@ -83,6 +84,7 @@ final class EngineSearch {
         boolean last =
                 index + 1 == spans.size() || !spans.get(index + 1).epoch().equals(span.epoch());
         List<LogRecord.Commit> found = new ArrayList<>();
+        long before = searchedBytes;
         LogReader.read(
                 catalog.repository(),
                 span.start(),
@@ -93,7 +95,14 @@ final class EngineSearch {
                     }
                     return found.isEmpty() && !(entry.record() instanceof LogRecord.Break);
                 },
-                progress);
+                (task, done, total) -> {
+                    // The spans that are left are guessed to be like those so far.
+                    searchedBytes = before + done;
+                    progress.update(
+                            "searching the log",
+                            searchedBytes,
+                            (before + total) * spans.size() / (spans.size() - index));
+                });
         return found.stream().findFirst();
     }
 }

@@ -42,7 +42,10 @@ final class Values {
                                     new LogRecord.Commit(
                                             count(),
                                             any(),
-                                            some(() -> new LogRecord.Transaction(any(), any())))),
+                                            some(
+                                                    () ->
+                                                            new LogRecord.Transaction(
+                                                                    any(), any(), any() > 0)))),
                     kind(LogRecord.Break.class, () -> new LogRecord.Break(text(), any() < 0)),
                     kind(LogRecord.Patch.class, this::patch));
 

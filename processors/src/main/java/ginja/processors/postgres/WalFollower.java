@@ -167,7 +167,8 @@ final class WalFollower implements WalScanner.Listener {
             case COMMIT -> {
                 commits++;
                 lastCommitEnd = record.end();
-                transactions.add(new LogRecord.Transaction(record.xid(), record.end()));
+                transactions.add(
+                        new LogRecord.Transaction(record.xid(), record.end(), record.drops()));
             }
             case UNKNOWN -> commits++;
             case OTHER, SWITCH -> {}

@@ -8,9 +8,14 @@ import java.util.zip.CRC32C;
  *
  * @param end the aligned position after it
  * @param xid its transaction, or 0 if it has none or that is unknown
+ * @param drops whether it is known to be a commit that removes the files of relations
  */
-record WalRecord(Kind kind, long end, long xid) {
+record WalRecord(Kind kind, long end, long xid, boolean drops) {
     static final int HEADER_BYTES = 24;
+
+    /** With this many of a record's first bytes, all that is read of it is at hand. */
+    static final int HEAD_BYTES = 56;
+
     static final int PREVIOUS_OFFSET = 8;
     private static final int XID_OFFSET = 4;
     private static final int INFO_OFFSET = 16;
@@ -21,6 +26,13 @@ record WalRecord(Kind kind, long end, long xid) {
     private static final int TRANSACTION = 1;
     private static final int DATABASE = 4;
     private static final int TABLESPACE = 5;
+
+    private static final int COMMIT_WITH_FLAGS = 0x80;
+    private static final int COMMIT_PREPARED_WITH_FLAGS = 0xB0;
+    private static final byte SHORT_DATA = (byte) 255;
+    private static final byte LONG_DATA = (byte) 254;
+    private static final byte ORIGIN = (byte) 253;
+    private static final int REMOVES_FILES = 4;
 
     enum Kind {
         /** Commit, prepare, and the end of a prepared transaction: a client hears of each. */
@@ -42,7 +54,25 @@ record WalRecord(Kind kind, long end, long xid) {
     /** The header starts at the buffer's index 0. */
     static WalRecord of(ByteBuffer header, byte lastByte, long end) {
         return new WalRecord(
-                kind(header, lastByte), end, Integer.toUnsignedLong(header.getInt(XID_OFFSET)));
+                kind(header, lastByte),
+                end,
+                Integer.toUnsignedLong(header.getInt(XID_OFFSET)),
+                drops(header));
+    }
+
+    /** A commit's data follows its optional origin, and begins with its time and its flags. */
+    private static boolean drops(ByteBuffer head) {
+        int info = head.get(INFO_OFFSET) & 0xF0;
+        if (head.get(MANAGER_OFFSET) != TRANSACTION
+                || (info != COMMIT_WITH_FLAGS && info != COMMIT_PREPARED_WITH_FLAGS)
+                || head.limit() < HEADER_BYTES + 4) {
+            return false;
+        }
+        int at = HEADER_BYTES + (head.get(HEADER_BYTES) == ORIGIN ? 3 : 0);
+        int flags = at + (head.get(at) == SHORT_DATA ? 2 : 5) + Long.BYTES;
+        return (head.get(at) == SHORT_DATA || head.get(at) == LONG_DATA)
+                && flags < head.limit()
+                && (head.get(flags) & REMOVES_FILES) != 0;
     }
 
     private static Kind kind(ByteBuffer header, byte lastByte) {

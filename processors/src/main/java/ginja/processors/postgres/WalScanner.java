@@ -36,9 +36,9 @@ final class WalScanner {
     private final Listener listener;
     private final CRC32C crc = new CRC32C();
 
-    /** The header, so far, of a record that began on an earlier page. Empty if unknown. */
+    /** The head, so far, of a record that began on an earlier page. Empty if unknown. */
     private final ByteBuffer carried =
-            ByteBuffer.allocate(WalRecord.HEADER_BYTES).order(Wal.BYTE_ORDER);
+            ByteBuffer.allocate(WalRecord.HEAD_BYTES).order(Wal.BYTE_ORDER);
 
     private Stage stage = Stage.BLANK;
     private int cursor;
@@ -135,7 +135,7 @@ final class WalScanner {
         cursor = Wal.align(end);
         WalRecord record =
                 header == null
-                        ? new WalRecord(WalRecord.Kind.UNKNOWN, page.lsn() + cursor, 0)
+                        ? new WalRecord(WalRecord.Kind.UNKNOWN, page.lsn() + cursor, 0, false)
                         : WalRecord.of(header, page.bytes().get(end - 1), page.lsn() + cursor);
         stage = record.kind() == WalRecord.Kind.SWITCH ? Stage.BLANK : Stage.AT_RECORD;
         listener.record(record);

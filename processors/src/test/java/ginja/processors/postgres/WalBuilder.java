@@ -27,7 +27,7 @@ final class WalBuilder {
         }
 
         WalRecord expected() {
-            return new WalRecord(type.kind(), end(), xid);
+            return new WalRecord(type.kind(), end(), xid, false);
         }
     }
 

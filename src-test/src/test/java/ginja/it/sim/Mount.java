@@ -213,7 +213,7 @@ final class Mount {
         long asked = scheduler.moment();
         Transaction last = Journal.last(Journal.toRedo(new ModelDisk(site.volume)::read));
         Target.Point point =
-                world.dice.percent(65)
+                world.dice.percent(50)
                         ? new Target.Time(process.now())
                         : new Target.Position(Long.toString(last.number()));
         boolean answered =

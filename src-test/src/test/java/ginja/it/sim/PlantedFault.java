@@ -31,6 +31,7 @@ enum PlantedFault {
             "Imager.Request request = new Imager.Request(0, 0);"),
     BREAK_IGNORED_BY_RESTORE("restore/Walk", "stoppedBy = entry;", ""),
     COMMITS_PASS_A_BREAK("tree/Recorder", "gate.awaitOpen();", ""),
+    FLUSH_PASSES_A_BREAK("mount/Protection", "return !broken;", "return true;"),
     DELTA_NOT_AGAINST_THE_FILE(
             "restore/Replay", "file.read(ByteBuffer.wrap(bytes), patch.offset());", ""),
     CRASH_TAKEN_FOR_CLEAN("mount/Reboot", "!clean)", "false)"),

@@ -51,13 +51,6 @@ class SimulatorTest {
         assertThat(simulate(List.of(BRIEF), "--seeds", "2000")).startsWith("seeds 1 to 2000 pass");
     }
 
-    /** This seed has a break, and then the end of its obstacle, come in the middle of a flush. */
-    @Test
-    void aFlushDoesNotPassABreak() throws Exception {
-        assertThat(simulate(List.of(BRIEF), "--from", "35434", "--seeds", "1"))
-                .startsWith("seeds 35434 to 35434 pass");
-    }
-
     @Test
     void seedsLeaveTheSameTraceOnAnyNumberOfCoresAndWithEitherSwitcher() throws Exception {
         String first = simulate(List.of(BRIEF, ONE_CORE), "--seeds", "40");

@@ -155,7 +155,7 @@ final class StoreWatch {
                 world.settings.jumps() == Settings.Jumps.STORE
                         ? Duration.between(SimProcess.CLOCK_START, entry.written()).toNanos()
                         : world.scheduler.now());
-        if (world.dice.percent(10)) {
+        if (world.dice.percent(10) || world.past.branchOf(entry).isPresent()) {
             world.auditor.restoreNow();
         }
     }

@@ -1,0 +1,268 @@
+package ginja.it.history;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import ginja.core.GinjaException;
+import ginja.core.Progress;
+import ginja.core.disk.Access;
+import ginja.core.disk.OpenFile;
+import ginja.core.disk.Owner;
+import ginja.core.disk.RelativePath;
+import ginja.core.format.KeyObject;
+import ginja.core.format.Pages;
+import ginja.core.log.Limits;
+import ginja.core.mount.Boot;
+import ginja.core.mount.Protection;
+import ginja.core.mount.Reboot;
+import ginja.core.mount.Recovery;
+import ginja.core.mount.Setup;
+import ginja.core.mount.Startup;
+import ginja.core.platform.Platform;
+import ginja.core.platform.SystemPlatform;
+import ginja.core.processor.Processors;
+import ginja.core.repository.Repository;
+import ginja.core.restore.Forecast;
+import ginja.core.restore.Restore;
+import ginja.core.restore.Restored;
+import ginja.core.restore.Target;
+import ginja.core.store.ObjectStore;
+import ginja.core.store.RetryingStore;
+import ginja.core.store.StoredObject;
+import ginja.core.store.Stores;
+import ginja.fuse.NativeDisk;
+import ginja.fuse.SystemAccounts;
+import ginja.it.harness.Wait;
+import ginja.processors.Engines;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.lang.reflect.InvocationTargetException;
+import java.lang.reflect.Proxy;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.FileTime;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.BiConsumer;
+import java.util.function.BiFunction;
+import java.util.stream.StreamSupport;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The real core on a real directory and a directory store, with no mount between them, and with
+ * clocks that a test can move. Its database appends a byte at each commit, so a restored state is
+ * told by its length.
+ */
+final class Notebook implements AutoCloseable {
+    private static final RelativePath NOTES = RelativePath.of("notes");
+    private static final Duration PATIENCE = Duration.ofMinutes(1);
+    private static final Processors GENERIC =
+            new Engines(Path.of("/"), Optional.of(Engines.Kind.GENERIC));
+
+    /** A restore, and how many commits it holds. */
+    record Copy(Restored outcome, long commits) {}
+
+    final Path bucket;
+
+    /** Hears the name of each request to the store, and its first argument. */
+    volatile BiConsumer<String, Object> beforeRequest = (request, argument) -> {};
+
+    private final Path folder;
+    private final Platform platform;
+    private volatile Duration skew = Duration.ZERO;
+    private NativeDisk disk;
+    private Protection protection;
+    private int directories;
+
+    Notebook(Path folder, @Nullable Duration retain) {
+        this.folder = folder;
+        this.bucket = folder.resolve("bucket");
+        Platform system = new SystemPlatform();
+        this.platform =
+                proxy(
+                        Platform.class,
+                        system,
+                        (call, result) ->
+                                call.equals("now") ? ((Instant) result).plus(skew) : result,
+                        (call, argument) -> {});
+        disk = NativeDisk.open(newDirectory());
+        // Large beside the notes, so that most images are checkpoints.
+        try (OpenFile ballast = disk.create(RelativePath.of("ballast"), 0600, Owner.DEFAULT)) {
+            ballast.writeFully(ByteBuffer.wrap(system.randomBytes(20 * Pages.BYTES)), 0);
+        }
+        disk.create(NOTES, 0600, Owner.DEFAULT).close();
+        start(Boot.check(setup(retain)));
+    }
+
+    /** Commits, and returns an instant at which that was the last commit. */
+    Instant commit() {
+        try (OpenFile notes = protection.disk().open(NOTES, Access.WRITE)) {
+            notes.writeFully(ByteBuffer.wrap(new byte[] {1}), notes.status().sizeBytes());
+            notes.sync(true);
+        }
+        return platform.now();
+    }
+
+    /** Commits, makes an image and waits for the collector. Returns an instant after the image. */
+    Instant commitAndImage() {
+        commit();
+        protection.drain(PATIENCE);
+        Instant after = platform.now();
+        awaitCollector();
+        return after;
+    }
+
+    void awaitCollector() {
+        Wait.until("the collector", () -> !protection.health().collection().busy());
+    }
+
+    Protection protection() {
+        return protection;
+    }
+
+    void unmount() {
+        protection.finish(protection.drain(PATIENCE), PATIENCE);
+        protection.close();
+    }
+
+    void crash() {
+        protection.close();
+    }
+
+    void reboot(@Nullable Duration retain) {
+        start(Reboot.check(setup(retain)));
+    }
+
+    /** On another machine, whatever became of this one. */
+    void recover(Target target) {
+        close();
+        disk = NativeDisk.open(newDirectory());
+        start(Recovery.check(setup(null), target));
+    }
+
+    void moveLocalClock(Duration by) {
+        skew = skew.plus(by);
+    }
+
+    /** To the store's clock, all that it holds grows older. */
+    void moveStoreClock(Duration by) throws IOException {
+        for (String key : keys("")) {
+            Path file = bucket.resolve(key);
+            Files.setLastModifiedTime(
+                    file, FileTime.from(Files.getLastModifiedTime(file).toInstant().minus(by)));
+        }
+    }
+
+    void letTimePass(Duration time) throws IOException {
+        moveLocalClock(time);
+        moveStoreClock(time);
+    }
+
+    Repository repository() {
+        return Repository.open(connect(), platform, null);
+    }
+
+    List<String> keys(String containing) {
+        return StreamSupport.stream(connect().scan("", "").spliterator(), false)
+                .map(StoredObject::key)
+                .filter(key -> key.contains(containing))
+                .toList();
+    }
+
+    /** A failure must leave the directory empty. */
+    Copy restore(Target target) {
+        Path directory = newDirectory();
+        try (NativeDisk into = NativeDisk.open(directory)) {
+            Restored outcome =
+                    Restore.run(
+                            repository(),
+                            target,
+                            GENERIC,
+                            into,
+                            new SystemAccounts(),
+                            Progress.NONE);
+            return new Copy(outcome, into.status(NOTES).sizeBytes());
+        } catch (GinjaException e) {
+            assertThat(directory).isEmptyDirectory();
+            throw e;
+        }
+    }
+
+    long commitsAt(Instant time) {
+        return restore(Target.at(time)).commits();
+    }
+
+    Forecast forecast(Target target) {
+        return Forecast.of(repository(), target, GENERIC, Progress.NONE);
+    }
+
+    @Override
+    public void close() {
+        protection.close();
+        disk.close();
+    }
+
+    private void start(Startup startup) {
+        protection = startup.start();
+        protection.awaitFirstImage();
+        awaitCollector();
+    }
+
+    private Setup setup(@Nullable Duration retain) {
+        return new Setup(
+                platform,
+                connect(),
+                disk,
+                "notebook",
+                new SystemAccounts(),
+                "host",
+                GENERIC,
+                null,
+                KeyObject.Cost.DEFAULT,
+                new Limits(1, PATIENCE, 1, PATIENCE, 1),
+                Duration.ofDays(1000),
+                retain,
+                false,
+                Progress.NONE);
+    }
+
+    private RetryingStore connect() {
+        ObjectStore store =
+                proxy(
+                        ObjectStore.class,
+                        Stores.open(bucket.toUri().toString()),
+                        (call, result) -> result,
+                        (call, argument) -> beforeRequest.accept(call, argument));
+        return new RetryingStore(store, platform, true);
+    }
+
+    private Path newDirectory() {
+        try {
+            return Files.createDirectory(folder.resolve("directory-" + ++directories));
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    private static <T> T proxy(
+            Class<T> type,
+            T real,
+            BiFunction<String, Object, Object> after,
+            BiConsumer<String, Object> before) {
+        return type.cast(
+                Proxy.newProxyInstance(
+                        type.getClassLoader(),
+                        new Class<?>[] {type},
+                        (proxy, method, arguments) -> {
+                            before.accept(method.getName(), arguments == null ? "" : arguments[0]);
+                            try {
+                                return after.apply(
+                                        method.getName(), method.invoke(real, arguments));
+                            } catch (InvocationTargetException e) {
+                                throw e.getCause();
+                            }
+                        }));
+    }
+}
