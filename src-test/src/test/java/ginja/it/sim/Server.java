@@ -72,6 +72,9 @@ final class Server {
         if (dice.percent(settings.breakPercent())) {
             scheduler.narrate(() -> mount.process.name + " makes a bulk load");
             engine.bulkLoad(dice.percent(30));
+            if (dice.percent(30)) {
+                mount.flush();
+            }
         } else if (dice.percent(12)) {
             engine.checkpoint();
         } else if (!dice.percent(settings.filePercent())) {
