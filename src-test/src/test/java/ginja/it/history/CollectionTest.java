@@ -24,16 +24,17 @@ import java.util.function.Predicate;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
-/** Garbage collection on a real mount. {@code -Dginja.images} sets the length of the first test. */
+/** Garbage collection on a real mount. */
 @BlackBox
 @Tag("minio")
 @Tag("invariant-13")
 class CollectionTest {
-    private static final int IMAGES = Integer.getInteger("ginja.images", 6);
+    private static final int IMAGES = 50;
     private static final Predicate<Request> DELETE = request -> request.query().contains("delete");
 
     /** Half of the database is noise, so that compression cannot hide garbage. */
     @Test
+    @Tag("soak")
     void withNoRetentionTheStoreStaysUnderTwiceTheDatabaseAndTheLiveLog(Lab lab) {
         Site site = Site.withCluster(lab);
         Postgres database = site.database();

@@ -80,6 +80,7 @@ class TargetsTest {
 
     /** Its commit follows the drop, which a cut at the commit would let through. */
     @Test
+    @Tag("soak")
     void aPositionBeforeADroppedDatabaseBringsItBack(Lab lab) {
         Site site = Site.withCluster(lab).boot("--safety=1");
         site.database().execute("CREATE DATABASE shop");
