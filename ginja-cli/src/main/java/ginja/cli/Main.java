@@ -6,6 +6,7 @@ import ginja.cli.command.ListCommand;
 import ginja.cli.command.LogCommand;
 import ginja.cli.command.MarkCommand;
 import ginja.cli.command.MountCommand;
+import ginja.cli.command.PassphraseCommand;
 import ginja.cli.command.RestoreCommand;
 import ginja.cli.command.StatusCommand;
 import ginja.cli.command.UnmountCommand;
@@ -13,6 +14,7 @@ import ginja.cli.config.Configuration;
 import ginja.cli.config.Values;
 import ginja.cli.demo.DemoCommand;
 import ginja.cli.output.Exit;
+import ginja.cli.verify.VerifyCommand;
 import ginja.core.GinjaException;
 import ginja.core.UsageException;
 import java.nio.file.Path;
@@ -50,6 +52,8 @@ import picocli.CommandLine.UnmatchedArgumentException;
             LogCommand.class,
             RestoreCommand.class,
             GcCommand.class,
+            VerifyCommand.class,
+            PassphraseCommand.class,
             CommandLine.HelpCommand.class
         })
 public final class Main {

@@ -118,6 +118,17 @@ public final class MountTable {
         return DirectoryUsers.of(resolved);
     }
 
+    /** Every mount inside a directory, hidden ones too. */
+    public static List<Entry> below(Path resolved) {
+        return read().stream()
+                .map(Line::entry)
+                .filter(
+                        e ->
+                                e.mountpoint().startsWith(resolved)
+                                        && !e.mountpoint().equals(resolved))
+                .toList();
+    }
+
     /** Every mount exactly there, hidden ones too. */
     static List<Entry> allAt(Path resolved) {
         return read().stream()

@@ -5,6 +5,7 @@ import ginja.core.disk.Disk;
 import ginja.core.disk.RelativePath;
 import ginja.core.format.LogPosition;
 import ginja.core.platform.Platform;
+import ginja.core.processor.Checksum;
 import ginja.core.processor.Events;
 import ginja.core.processor.FileClass;
 import ginja.core.processor.ImagePlan;
@@ -43,6 +44,11 @@ final class UndecidedProcessor implements Processor {
     @Override
     public boolean isBulk(RelativePath path) {
         return current.isBulk(path);
+    }
+
+    @Override
+    public Optional<Checksum> checksum(Disk disk, RelativePath path) {
+        return current.checksum(disk, path);
     }
 
     @Override

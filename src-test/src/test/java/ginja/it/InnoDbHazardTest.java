@@ -11,6 +11,7 @@ import ginja.it.harness.MySql;
 import ginja.it.harness.MySqlTemplates;
 import ginja.it.harness.MySqlVersion;
 import ginja.it.harness.OnEachInnoDb;
+import ginja.it.harness.Outcome;
 import ginja.it.harness.Recorder;
 import ginja.it.harness.Status;
 import ginja.it.harness.Tree;
@@ -122,6 +123,17 @@ class InnoDbHazardTest {
                         status -> status.warnings().toString().contains("shop/secret.ibd"));
         machine.database().stop();
         machine.mount().unmount();
+        Outcome trial =
+                machine.ginja()
+                        .run(
+                                "verify",
+                                "--start",
+                                "--store",
+                                machine.ginja().store(),
+                                "--mysql-bin",
+                                MySqlVersion.mysql().server().getParent());
+        assertThat(trial.exitCode()).isNotZero();
+        assertThat(trial.stdout()).containsPattern("(?is)failed: .*(keyring|encrypt)");
         assertThat(machine.mountWith("--reboot").process().stderr())
                 .contains("the store alone cannot restore", "keyring");
     }

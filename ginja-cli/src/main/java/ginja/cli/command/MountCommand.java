@@ -1,5 +1,6 @@
 package ginja.cli.command;
 
+import ginja.cli.config.DeltaOptions;
 import ginja.cli.config.LimitOptions;
 import ginja.cli.config.StoreOptions;
 import ginja.cli.config.TargetOptions;
@@ -68,6 +69,7 @@ public final class MountCommand implements Callable<Integer> {
 
     @Mixin LimitOptions limits;
     @Mixin TargetOptions past;
+    @Mixin DeltaOptions delta;
 
     @Option(
             names = "--retain",
@@ -119,6 +121,11 @@ public final class MountCommand implements Callable<Integer> {
                     "--to, --to-mark, --to-lsn, --before-xid and --epoch go only with --recover",
                     "to go back in time, use --recover on an empty directory");
         }
+        if (delta.isGiven() && !recover) {
+            throw new UsageException(
+                    "--delta goes only with --recover",
+                    "leave it out: --reboot keeps the directory as it is");
+        }
         Target target = past.target(System.err);
         Limits chosen = limits.limits();
         Optional<Engines.Kind> kind = Optional.ofNullable(engine).map(Engines.Kind::parse);
@@ -127,7 +134,7 @@ public final class MountCommand implements Callable<Integer> {
         String passphrase = store.passphrase();
         Path place = MountTable.resolve(mountpoint);
         Path files = data == null ? place : MountTable.resolve(data);
-        Directories.prepareMount(store.url(), place, files, reboot || auto);
+        Directories.prepareMount(store.url(), place, files, reboot || auto || delta.isGiven());
         boolean mayRestore = recover || (auto && takeOver);
         ProgressDisplay progress = new ProgressDisplay();
         try (WorkingDirectory directory = WorkingDirectory.open(files, mayRestore)) {
@@ -148,11 +155,11 @@ public final class MountCommand implements Callable<Integer> {
                             online,
                             progress);
             return new MountProcess(setup, place, directory, progress)
-                    .run(check(setup, target), takeOver);
+                    .run(check(setup, target, files), takeOver);
         }
     }
 
-    private Startup check(Setup setup, Target target) {
+    private Startup check(Setup setup, Target target, Path files) {
         if (boot) {
             requireEncryptionChoice(setup);
             return Boot.check(setup);
@@ -160,7 +167,12 @@ public final class MountCommand implements Callable<Integer> {
         if (reboot) {
             return Reboot.check(setup);
         }
-        Startup startup = recover ? Recovery.check(setup, target) : Startup.auto(setup, takeOver);
+        if (recover) {
+            return delta.replacement(files)
+                    .map(replacement -> Recovery.check(setup, target, replacement))
+                    .orElseGet(() -> Recovery.check(setup, target));
+        }
+        Startup startup = Startup.auto(setup, takeOver);
         if (startup instanceof Boot) {
             requireEncryptionChoice(setup);
         }

@@ -1,5 +1,6 @@
 package ginja.cli.command;
 
+import ginja.cli.config.DeltaOptions;
 import ginja.cli.config.StoreOptions;
 import ginja.cli.config.TargetOptions;
 import ginja.cli.mount.Directories;
@@ -9,9 +10,12 @@ import ginja.cli.output.ProgressDisplay;
 import ginja.cli.output.Text;
 import ginja.core.UsageException;
 import ginja.core.mount.Recovery;
+import ginja.core.mount.Replacement;
+import ginja.core.repository.Repository;
 import ginja.core.restore.Forecast;
 import ginja.core.restore.Restore;
 import ginja.core.restore.Restored;
+import ginja.core.restore.Seed;
 import ginja.core.restore.Target;
 import ginja.fuse.MountTable;
 import ginja.fuse.SystemAccounts;
@@ -19,6 +23,7 @@ import ginja.processors.Engines;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -34,6 +39,7 @@ public final class RestoreCommand implements Callable<Integer> {
     @Mixin StoreOptions store;
 
     @Mixin TargetOptions past;
+    @Mixin DeltaOptions delta;
 
     @Option(
             names = "--dry-run",
@@ -73,6 +79,9 @@ public final class RestoreCommand implements Callable<Integer> {
             progress.silence();
         }
         Text.printForecast(forecast, System.out);
+        if (delta.isGiven()) {
+            Text.warn("these are the figures of a full restore: --delta takes as much or less");
+        }
     }
 
     private void restore(Target target, Path resolved, ProgressDisplay progress) {
@@ -81,13 +90,29 @@ public final class RestoreCommand implements Callable<Integer> {
         Directories.requireUnmounted(resolved, false);
         Restored restored;
         try (WorkingDirectory into = WorkingDirectory.open(resolved, true)) {
-            Recovery.requireEmpty(into.disk(), resolved.toString());
+            Optional<Replacement> replacement = delta.replacement(resolved);
+            if (replacement.isEmpty()) {
+                Recovery.requireEmpty(into.disk(), resolved.toString());
+            }
+            Repository repository = store.open();
+            Engines engines = Engines.at(resolved);
+            Seed seed =
+                    replacement
+                            .map(
+                                    allowed ->
+                                            allowed.check(
+                                                    repository,
+                                                    engines,
+                                                    into.disk(),
+                                                    resolved.toString()))
+                            .orElse(Seed.NONE);
             restored =
                     Restore.run(
-                            store.open(),
+                            repository,
                             target,
-                            Engines.at(resolved),
+                            engines,
                             into.disk(),
+                            seed,
                             new SystemAccounts(),
                             progress);
             into.keep();

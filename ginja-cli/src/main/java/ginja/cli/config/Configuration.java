@@ -28,6 +28,7 @@ public final class Configuration {
     private static final String PREFIX = "GINJA_";
     private static final String CONFIG = "config";
     private static final String PASSPHRASE = "passphrase";
+    private static final String NEW_PASSPHRASE = "new-passphrase";
 
     /** A variable this close to an option's is a typing mistake, and not someone else's. */
     private static final int NEAR_MISS_EDITS = 2;
@@ -36,6 +37,7 @@ public final class Configuration {
     private static final List<Set<String>> CHOICES =
             List.of(
                     Set.of("boot", "reboot", "recover", "auto"),
+                    Set.of(NEW_PASSPHRASE, "new-passphrase-file", "new-passphrase-command"),
                     Set.of("to", "to-mark", "to-lsn", "before-xid"),
                     Set.of(PASSPHRASE, "passphrase-file", "passphrase-command", "no-encryption"));
 
@@ -78,7 +80,7 @@ public final class Configuration {
 
     private Map<String, Setting> fromEnvironment(Map<String, String> environment) {
         Set<String> keys = new TreeSet<>(known);
-        keys.add(PASSPHRASE);
+        keys.addAll(List.of(PASSPHRASE, NEW_PASSPHRASE));
         Map<String, Setting> settings = new TreeMap<>();
         environment.forEach(
                 (variable, text) -> {

@@ -12,12 +12,12 @@ import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 
 /** Reads the small text files that options name. */
-final class TextFile {
+public final class TextFile {
     private static final int MAX_BYTES = 1 << 20;
 
     private TextFile() {}
 
-    static String read(Path file, String what) {
+    public static String read(Path file, String what) {
         try (InputStream in = Files.newInputStream(file)) {
             return read(in, what + " " + file);
         } catch (NoSuchFileException e) {

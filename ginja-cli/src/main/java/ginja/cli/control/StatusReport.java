@@ -18,6 +18,7 @@ public record StatusReport(
         List<String> reasons,
         List<String> errors,
         List<String> warnings,
+        List<Page> corruptPages,
         String store,
         @Nullable String processor,
         int batch,
@@ -42,6 +43,8 @@ public record StatusReport(
         long gcObjects,
         long gcBytes) {
 
+    public record Page(String file, long offset) {}
+
     public static StatusReport of(Setup setup, Health health) {
         RootEntry head = health.images().head();
         RetryingStore.Usage usage = health.usage();
@@ -50,6 +53,9 @@ public record StatusReport(
                 health.reasons(),
                 health.errors(),
                 health.warnings(),
+                health.corruptPages().stream()
+                        .map(page -> new Page(page.path().toString(), page.offset()))
+                        .toList(),
                 setup.store().location(),
                 head.processor(),
                 setup.limits().batch(),
@@ -81,6 +87,7 @@ public record StatusReport(
                 "unprotected",
                 List.of("the mount is not ready yet"),
                 setup.store().errors(),
+                List.of(),
                 List.of(),
                 setup.store().location(),
                 null,

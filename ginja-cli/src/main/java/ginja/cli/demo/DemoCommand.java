@@ -2,16 +2,18 @@ package ginja.cli.demo;
 
 import ginja.cli.output.Exit;
 import ginja.cli.output.Text;
+import ginja.cli.scratch.Programs;
 import ginja.core.GinjaException;
 import ginja.core.UsageException;
 import java.io.IOException;
-import java.nio.file.Path;
 import java.time.Duration;
+import java.util.List;
 import java.util.Locale;
 import java.util.concurrent.Callable;
 import java.util.function.Function;
-import org.jspecify.annotations.Nullable;
+import java.util.function.UnaryOperator;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 @Command(
@@ -37,17 +39,7 @@ public final class DemoCommand implements Callable<Integer> {
             description = "How long to commit before the disaster (default: 3s).")
     Duration runFor = Duration.ofSeconds(3);
 
-    @Option(
-            names = "--postgres-bin",
-            paramLabel = "DIR",
-            description = "PostgreSQL's programs (default: the newest installed).")
-    @Nullable Path postgresBin;
-
-    @Option(
-            names = "--mysql-bin",
-            paramLabel = "DIR",
-            description = "The folder with mysqld, or with mariadbd (default: the installed one).")
-    @Nullable Path mysqlBin;
+    @Mixin Programs programs;
 
     @Override
     public Integer call() throws IOException {
@@ -72,7 +64,7 @@ public final class DemoCommand implements Callable<Integer> {
                                         "Disaster: kill -9 of the server and Ginja, and rm -rf of the directory");
                                 sandbox.killServers();
                             });
-            sandbox.loseData();
+            sandbox.removeData();
 
             step(5, "Recovering from the store alone");
             long started = System.nanoTime();
@@ -100,11 +92,9 @@ public final class DemoCommand implements Callable<Integer> {
     private Function<Sandbox, DemoEngine> chooseEngine() {
         String name = engineName.strip().toLowerCase(Locale.ROOT);
         if (name.matches("postgres(ql)?")) {
-            Path programs =
-                    postgresBin == null
-                            ? DemoPostgres.findPrograms()
-                            : postgresBin.toAbsolutePath();
-            return sandbox -> new DemoPostgres(programs, sandbox);
+            UnaryOperator<String> found =
+                    programs.postgres(List.of("18", "17", "16", "15", "14", "13"));
+            return sandbox -> DemoEngine.postgres(found, sandbox);
         }
         if (!name.matches("mysql|mariadb")) {
             throw new UsageException(
@@ -112,9 +102,8 @@ public final class DemoCommand implements Callable<Integer> {
                     "use postgres, mysql or mariadb");
         }
         boolean mariadb = name.equals("mariadb");
-        Path programs =
-                mysqlBin == null ? DemoMySql.findPrograms(mariadb) : mysqlBin.toAbsolutePath();
-        return sandbox -> new DemoMySql(mariadb, programs, sandbox);
+        UnaryOperator<String> found = programs.mysql(mariadb);
+        return sandbox -> DemoEngine.mysql(mariadb, found, sandbox);
     }
 
     private static void step(int number, String text) {

@@ -1,33 +1,85 @@
 package ginja.cli.demo;
 
-import java.nio.file.Path;
 import java.util.List;
-import java.util.Optional;
-import java.util.function.Predicate;
-import java.util.stream.Stream;
+import java.util.function.UnaryOperator;
 
-/** What the demo needs of a database: its command lines. It listens only on a local socket. */
-interface DemoEngine {
-    String title();
+/**
+ * The command lines of the demo's database, which listens only on a socket in the sandbox.
+ *
+ * @param user who runs it when the demo runs as root
+ * @param client runs the statements on its input, prints bare values at once, and ends at an error
+ */
+record DemoEngine(
+        String title,
+        String user,
+        List<String> initialize,
+        List<String> server,
+        List<String> client) {
+    static DemoEngine postgres(UnaryOperator<String> program, Sandbox sandbox) {
+        String data = sandbox.data().toString();
+        String sockets = sandbox.folder().toString();
+        return new DemoEngine(
+                "PostgreSQL",
+                "postgres",
+                List.of(
+                        program.apply("initdb"),
+                        "-D",
+                        data,
+                        "-Atrust",
+                        "-Upostgres",
+                        "--locale=C",
+                        "--no-sync"),
+                // A killed server would leave its shared memory in /dev/shm.
+                List.of(
+                        program.apply("postgres"),
+                        "-D",
+                        data,
+                        "-k",
+                        sockets,
+                        "--listen_addresses=",
+                        "--dynamic_shared_memory_type=mmap"),
+                List.of(
+                        program.apply("psql"),
+                        "-XAtq",
+                        "-vON_ERROR_STOP=1",
+                        "-h",
+                        sockets,
+                        "-Upostgres"));
+    }
 
-    /** Who runs it when the demo runs as root, which no server accepts. */
-    String user();
-
-    List<String> initialize();
-
-    List<String> server();
-
-    /** Runs the statements on its input, prints bare values at once, and ends at an error. */
-    List<String> client();
-
-    /** The first of the folders, and then of those on the PATH, that has what is wanted. */
-    static Optional<Path> find(Stream<Path> folders, Predicate<Path> wanted) {
-        return Stream.concat(
-                        folders,
-                        Stream.of(System.getenv().getOrDefault("PATH", "").split(":", -1))
-                                .map(Path::of))
-                .filter(wanted)
-                .findFirst()
-                .map(Path::toAbsolutePath);
+    /** MariaDB gets the binary log that lets Ginja count each of its commits. */
+    static DemoEngine mysql(boolean mariadb, UnaryOperator<String> program, Sandbox sandbox) {
+        String data = "--datadir=" + sandbox.data();
+        String socket = "--socket=" + sandbox.folder().resolve("socket");
+        String server = program.apply(mariadb ? "mariadbd" : "mysqld");
+        List<String> initialize =
+                mariadb
+                        ? List.of(
+                                program.apply("mariadb-install-db"),
+                                "--no-defaults",
+                                data,
+                                "--auth-root-authentication-method=normal",
+                                "--skip-name-resolve")
+                        : List.of(server, "--no-defaults", data, "--initialize-insecure");
+        return new DemoEngine(
+                mariadb ? "MariaDB" : "MySQL",
+                "nobody",
+                initialize,
+                List.of(
+                        server,
+                        "--no-defaults",
+                        data,
+                        socket,
+                        "--skip-networking",
+                        "--loose-mysqlx=off",
+                        "--log-bin=binlog",
+                        "--sync-binlog=1"),
+                List.of(
+                        program.apply(mariadb ? "mariadb" : "mysql"),
+                        "--no-defaults",
+                        socket,
+                        "-uroot",
+                        "-BNn",
+                        "--skip-reconnect"));
     }
 }

@@ -69,6 +69,20 @@ public final class Directories {
         MountTable.clear(mount.get());
     }
 
+    /** Refuses a directory whose files a delta restore could not safely replace. */
+    public static void requireReplaceable(Path directory) {
+        requireUnused(directory);
+        MountTable.below(directory).stream()
+                .findFirst()
+                .ifPresent(
+                        mount -> {
+                            throw new GinjaException(
+                                    "%s is a mount point inside %s"
+                                            .formatted(mount.mountpoint(), directory),
+                                    "unmount it, or restore into an empty directory");
+                        });
+    }
+
     /** Whoever is inside before the mount stays under it, where Ginja sees nothing. */
     static void requireUnused(Path directory) {
         List<String> users = MountTable.users(directory);

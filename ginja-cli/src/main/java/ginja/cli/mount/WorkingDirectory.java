@@ -73,7 +73,7 @@ public final class WorkingDirectory implements AutoCloseable {
             } catch (IOException e) {
                 Text.warn(
                         path
-                                + " is left behind, with nothing in it that a database would start on");
+                                + " is left behind, with nothing that a database would start on; the same command goes on from what it has fetched");
             }
         }
     }

@@ -105,7 +105,7 @@ public final class KeyObject {
                         () ->
                                 new GinjaException(
                                         "wrong passphrase for " + location,
-                                        "give the passphrase that the store was booted with"));
+                                        "give the passphrase that the store was booted with, or last changed to"));
     }
 
     private static Keyring.Sealer wrapper(

@@ -15,6 +15,7 @@ public final class Keys {
 
     public static final long MAX_LOG_OBJECT = 999_999_999_999L;
 
+    private static final Pattern KEY = Pattern.compile("key/(\\d{10})");
     private static final Pattern ROOT = Pattern.compile("root/(\\d{10})");
     private static final Pattern LOG = Pattern.compile("\\d{10}/wal/(\\d{12})");
     private static final Pattern EPOCH = Pattern.compile("(\\d{10})/(?:wal|db)/.*");
@@ -27,6 +28,15 @@ public final class Keys {
     /** Counts down, so that the newest entry lists first. */
     public static String root(long index) {
         return ROOT_PREFIX + padded(MAX_NUMBER - index, 10);
+    }
+
+    /** The name of the key object that replaces this one. */
+    public static String keyAfter(String key) {
+        return KEY_PREFIX + padded(number(KEY, key).orElseThrow() + 1, 10);
+    }
+
+    public static boolean isKey(String key) {
+        return KEY.matcher(key).matches();
     }
 
     public static String epochPrefix(long epoch) {

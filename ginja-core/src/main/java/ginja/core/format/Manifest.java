@@ -14,6 +14,7 @@ import org.jspecify.annotations.Nullable;
  * @param until the first point that this image can restore
  * @param chainLinks the images in the chain, from its dump to this one
  * @param chainPages the pages in all their packs
+ * @param corruptPages those that this image or an older one has found, and that are still so
  */
 public record Manifest(
         ImageId id,
@@ -25,7 +26,8 @@ public record Manifest(
         long chainPages,
         long nextFileId,
         List<Pack> packs,
-        List<Entry> entries) {
+        List<Entry> entries,
+        List<CorruptPage> corruptPages) {
 
     /** Bounds both lists. */
     private static final int MAX_ITEMS = 9_999_999;
@@ -79,7 +81,8 @@ public record Manifest(
         snapshot.encode(out);
         until.encode(out);
         out.putInt(chainLinks).putLong(chainPages).putLong(nextFileId);
-        return out.putList(packs, Pack::encode).putList(entries, Entry::encode).finish();
+        out.putList(packs, Pack::encode).putList(entries, Entry::encode);
+        return out.putList(corruptPages, CorruptPage::encode).finish();
     }
 
     public static Manifest decode(ObjectReader in) {
@@ -94,7 +97,8 @@ public record Manifest(
                         in.getLong(),
                         in.getLong(),
                         in.getList(MAX_ITEMS, Pack::decode),
-                        in.getList(MAX_ITEMS, Entry::decode));
+                        in.getList(MAX_ITEMS, Entry::decode),
+                        in.getList(MAX_ITEMS, CorruptPage::decode));
         in.expectEnd();
         if (manifest.parent() != null && !manifest.parent().isBefore(manifest.id())) {
             throw in.damage("has a parent that is not older");

@@ -56,6 +56,7 @@ public final class ImageBuilder {
     private final LiveTree tree;
     private final LogWriter log;
     private final Accounts accounts;
+    private final PageAudit audit;
     private final Progress progress;
     private @Nullable Manifest parent;
     private boolean dirtyBitsAreExact;
@@ -67,7 +68,9 @@ public final class ImageBuilder {
             LogWriter log,
             Accounts accounts,
             Baseline baseline,
+            PageAudit audit,
             Progress progress) {
+        this.audit = audit;
         this.repository = repository;
         this.tree = tree;
         this.log = log;
@@ -86,6 +89,7 @@ public final class ImageBuilder {
             List<Manifest.Entry> entries = attach(plan, packs);
             Manifest base = chooseParent(snapshot, packs.pages());
             addPages(snapshot, base == null, packs);
+            audit.recheck();
             snapshot.settle();
             LogPosition until = log.end();
             Instant completed = repository.platform().now();
@@ -102,7 +106,8 @@ public final class ImageBuilder {
                             packs.pages() + (base == null ? 0 : base.chainPages()),
                             tree.nextFileId(),
                             packs.finish(),
-                            entries);
+                            entries,
+                            audit.corruptPages());
             String key = Keys.manifest(id);
             byte[] object = manifest.encode(repository.writer(key));
             repository.writeOwn(key, object);
@@ -190,14 +195,15 @@ public final class ImageBuilder {
             RoaringBitmap pages = wanted.apply(file);
             Optional<OpenFile> open = snapshot.open(file);
             try {
+                PackWriter.Source source =
+                        audit.checking(
+                                file.path(),
+                                file.sizeBytes(),
+                                (page, count, into, at) -> file.read(open, page, count, into, at));
                 for (long first = pages.nextValue(0); first >= 0; ) {
                     log.checkRunning();
                     long end = Math.min(pages.nextAbsentValue((int) first), first + RUN_PAGES);
-                    packs.add(
-                            file.id(),
-                            (int) first,
-                            (int) (end - first),
-                            (page, count, into, at) -> file.read(open, page, count, into, at));
+                    packs.add(file.id(), (int) first, (int) (end - first), source);
                     progress.update(
                             "uploading pages", packs.pages() * Pages.BYTES, total * Pages.BYTES);
                     first = pages.nextValue((int) end);

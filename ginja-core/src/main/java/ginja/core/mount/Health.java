@@ -1,6 +1,7 @@
 package ginja.core.mount;
 
 import ginja.core.FencedException;
+import ginja.core.format.CorruptPage;
 import ginja.core.image.Imager;
 import ginja.core.log.LogWriter;
 import ginja.core.processor.Standing;
@@ -26,6 +27,7 @@ public record Health(
         Imager.Figures images,
         Checkpoints.Figures checkpoints,
         Housekeeper.Figures collection,
+        List<CorruptPage> corruptPages,
         RetryingStore.Usage usage) {
 
     public enum State {
@@ -42,10 +44,23 @@ public record Health(
 
     /** What does not put a commit at risk, but should be seen to. */
     public List<String> warnings() {
-        return Stream.concat(
-                        images.standing().warnings().stream(),
-                        Stream.ofNullable(collection.warning()))
-                .toList();
+        List<String> warnings = new ArrayList<>(images.standing().warnings());
+        Stream.ofNullable(collection.warning()).forEach(warnings::add);
+        corruptPages.stream()
+                .limit(1)
+                .forEach(
+                        page ->
+                                warnings.add(
+                                        "%s%s is corrupt by the database's checksum, and the store's images have it so: restore an earlier time before that expires"
+                                                .formatted(
+                                                        page,
+                                                        corruptPages.size() == 1
+                                                                ? ""
+                                                                : ", the first of %d,"
+                                                                        .formatted(
+                                                                                corruptPages
+                                                                                        .size()))));
+        return warnings;
     }
 
     /** Behind a break, even the commits that the store has cannot be restored. */
@@ -66,7 +81,8 @@ public record Health(
             LogWriter writer,
             Imager imager,
             Checkpoints.Figures checkpoints,
-            Housekeeper.Figures collection) {
+            Housekeeper.Figures collection,
+            List<CorruptPage> corruptPages) {
         LogWriter.Figures log = writer.figures();
         Imager.Figures images = imager.figures();
         List<String> errors = new ArrayList<>(setup.store().errors());
@@ -95,6 +111,7 @@ public record Health(
                 images,
                 checkpoints,
                 collection,
+                corruptPages,
                 setup.store().usage());
     }
 

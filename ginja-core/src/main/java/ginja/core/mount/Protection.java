@@ -9,6 +9,7 @@ import ginja.core.format.LogPosition;
 import ginja.core.format.RootEntry;
 import ginja.core.image.ImageBuilder;
 import ginja.core.image.Imager;
+import ginja.core.image.PageAudit;
 import ginja.core.log.LogWriter;
 import ginja.core.platform.Mutex;
 import ginja.core.platform.Task;
@@ -45,6 +46,7 @@ public final class Protection implements AutoCloseable {
     private final Ceiling ceiling;
     private final LogWriter log;
     private final Imager imager;
+    private final PageAudit audit;
     private final Housekeeper housekeeper;
     private final RootWriter roots;
     private final Observer observer;
@@ -66,9 +68,10 @@ public final class Protection implements AutoCloseable {
         this.ceiling = new Ceiling(setup.disk(), setup.platform(), state);
         LogWriter writer = new LogWriter(repository, head.epoch(), setup.limits(), ceiling::cover);
         this.log = writer;
+        this.audit = new PageAudit(setup.disk(), tree.processor(), setup.platform(), baseline);
         ImageBuilder builder =
                 new ImageBuilder(
-                        repository, tree, log, setup.accounts(), baseline, setup.progress());
+                        repository, tree, log, setup.accounts(), baseline, audit, setup.progress());
         this.housekeeper = new Housekeeper(repository);
         this.roots =
                 new RootWriter(
@@ -125,7 +128,13 @@ public final class Protection implements AutoCloseable {
 
     /** Never waits for the store. */
     public Health health() {
-        return Health.assess(setup, log, imager, checkpoints.figures(), housekeeper.figures());
+        return Health.assess(
+                setup,
+                log,
+                imager,
+                checkpoints.figures(),
+                housekeeper.figures(),
+                audit.corruptPages());
     }
 
     /** To be called about once a second. */
@@ -135,6 +144,7 @@ public final class Protection implements AutoCloseable {
             imager.wake();
         } else {
             ceiling.tighten();
+            audit.recheck();
         }
     }
 

@@ -148,7 +148,7 @@ public final class Reboot implements Startup {
             throw new GinjaException(
                     "cannot reboot: the recovery into %s did not finish"
                             .formatted(setup.directory()),
-                    "empty the directory, and use --recover again");
+                    "use --recover again, with --delta or on an empty directory");
         }
         return found;
     }

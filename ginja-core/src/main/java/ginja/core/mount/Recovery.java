@@ -16,6 +16,7 @@ import ginja.core.repository.RootChain;
 import ginja.core.repository.Takeover;
 import ginja.core.restore.Restore;
 import ginja.core.restore.Restored;
+import ginja.core.restore.Seed;
 import ginja.core.restore.Target;
 import ginja.core.store.RetryingStore;
 import ginja.core.tree.Baseline;
@@ -26,7 +27,7 @@ import java.util.Objects;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
-/** Restores into an empty directory and takes the store over, which stops the old writer. */
+/** Restores a directory and takes the store over, which stops the old writer. */
 public final class Recovery implements Startup {
     private final Setup setup;
     private final Repository repository;
@@ -34,9 +35,11 @@ public final class Recovery implements Startup {
     private final RootEntry head;
     private final LogEnd end;
     private final Target target;
+    private final Seed seed;
     private @Nullable Restored restored;
 
-    private Recovery(Setup setup, Catalog catalog, Target target) {
+    private Recovery(Setup setup, Catalog catalog, Target target, Seed seed) {
+        this.seed = seed;
         this.setup = setup;
         this.repository = catalog.repository();
         this.scanner = LogScanner.passingDamage(repository);
@@ -54,11 +57,26 @@ public final class Recovery implements Startup {
                 target);
     }
 
+    /** For a directory that has an older copy of the database. */
+    public static Recovery check(Setup setup, Target target, Replacement replacement) {
+        Repository repository =
+                Repository.open(setup.store(), setup.platform(), setup.passphrase());
+        return check(
+                setup,
+                repository,
+                target,
+                replacement.check(repository, setup.processors(), setup.disk(), setup.directory()));
+    }
+
     static Recovery check(Setup setup, Repository repository, Target target) {
+        return check(setup, repository, target, Seed.NONE);
+    }
+
+    private static Recovery check(Setup setup, Repository repository, Target target, Seed seed) {
         return Rereading.run(
                 repository,
                 new RootChain(repository).newest(),
-                head -> new Recovery(setup, Catalog.of(repository, head), target));
+                head -> new Recovery(setup, Catalog.of(repository, head), target, seed));
     }
 
     /** Refuses a directory in which a restore could overwrite something. */
@@ -67,8 +85,7 @@ public final class Recovery implements Startup {
         if (!entries.isEmpty()) {
             throw new GinjaException(
                     "%s is not empty (it holds %s)".formatted(directory, entries.get(0)),
-                    "restore into an empty directory, or move this one aside; if it is the"
-                            + " protected one and intact, use mount --reboot");
+                    "restore into an empty directory, or add --delta if this is an older copy of the database; if it is the protected one and intact, use mount --reboot");
         }
     }
 
@@ -122,9 +139,15 @@ public final class Recovery implements Startup {
         setup.store().setPatience(RetryingStore.Patience.WORKING);
         try (Restore restore =
                 new Restore(
-                        repository, target, setup.processors(), setup.disk(), setup.progress())) {
+                        repository,
+                        target,
+                        setup.processors(),
+                        setup.disk(),
+                        seed,
+                        setup.progress())) {
             restore.reachFrom(head);
             lastCheck.run();
+            seed.requireUnchanged(setup.disk());
             UUID writer = setup.platform().randomId();
             new LocalState(repository.id(), new LocalState.Claim(writer, 0), null, true, null)
                     .write(setup.disk());

@@ -1,5 +1,8 @@
 package ginja.core.processor;
 
+import ginja.core.disk.Disk;
+import java.util.OptionalLong;
+
 /**
  * An engine's own log, for targets that are finer than Ginja's records: one write to it may hold
  * many commits. A position in it is above 0, and grows along a branch.
@@ -15,6 +18,16 @@ public interface EngineLog {
 
     /** Where the last whole record of the restored log ends. */
     long end(RestoredFiles files);
+
+    /** Where the log ended when Ginja restored a directory, if that tells. */
+    default OptionalLong restoredEnd(Disk disk) {
+        return OptionalLong.empty();
+    }
+
+    /** The commits in a stopped directory after a record's end. Empty if its log cannot tell. */
+    default OptionalLong commitsAfter(Disk disk, long position) {
+        return OptionalLong.empty();
+    }
 
     /** Removes every record that ends after the position, and returns the new {@link #end}. */
     long cut(RestoredFiles files, long position);

@@ -30,6 +30,16 @@ public interface Processor {
     /** Looks at a directory before it is mounted, and refuses one that is running or unsafe. */
     Inspection inspect(Disk disk);
 
+    /** The database's own id, or empty if the files do not tell. It refuses nothing. */
+    default Optional<String> identify(Disk disk) {
+        return Optional.empty();
+    }
+
+    /** Empty for a file whose pages the engine does not check. */
+    default Optional<Checksum> checksum(Disk disk, RelativePath path) {
+        return Optional.empty();
+    }
+
     /** Begins to follow a database that is stopped. */
     Observer observe(Disk disk, Events events, Platform platform);
 

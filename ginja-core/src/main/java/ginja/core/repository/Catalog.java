@@ -151,6 +151,24 @@ public final class Catalog {
         return List.copyOf(found);
     }
 
+    /**
+     * Those that can stand in for an image on its way to a point: newest first, as far back as the
+     * last break.
+     */
+    public List<RootEntry.Image> olderImages(
+            RootEntry.Image image, RootEntry.Epoch tip, LogPosition point) {
+        List<RootEntry.Image> older = new ArrayList<>();
+        RootEntry.Image newer = image;
+        List<Span> before = spansTo(tip, point);
+        for (int i = before.size() - 1; i >= 0 && newer.brokenSince() == null; i--) {
+            if (before.get(i).image().id().isBefore(newer.id())) {
+                newer = before.get(i).image();
+                older.add(newer);
+            }
+        }
+        return older;
+    }
+
     /** The current branch's, oldest first, and then the abandoned ones. */
     public List<Range> ranges() {
         List<Span> current = spansTo(head.epoch(), end.position());

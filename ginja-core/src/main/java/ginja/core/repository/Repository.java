@@ -24,6 +24,9 @@ import org.jspecify.annotations.Nullable;
 
 /** A store together with the keys that open it: typed objects in, typed objects out. */
 public final class Repository {
+    /** There is more than one only where the store forbids deletes. */
+    private static final int MAX_KEYS = 100;
+
     private final RetryingStore store;
     private final Platform platform;
     private final Keyring keyring;
@@ -38,21 +41,21 @@ public final class Repository {
         this.key = key;
     }
 
-    /** The first object that is not a key. A key alone is what an interrupted boot leaves. */
+    /** The first object that is not a key. Keys alone are what an interrupted boot leaves. */
     public static Optional<StoredObject> firstContent(RetryingStore store) {
-        return store.list("", "", 2).stream()
-                .filter(object -> !object.key().equals(Keys.FIRST_KEY))
+        return store.list("", "", MAX_KEYS + 1).stream()
+                .filter(object -> !Keys.isKey(object.key()))
                 .findFirst();
     }
 
     /** Opens the repository, if the store has a key. */
     public static Optional<Repository> find(
             RetryingStore store, Platform platform, @Nullable String passphrase) {
-        List<StoredObject> keys = store.list(Keys.KEY_PREFIX, "", 100);
+        List<String> keys = keyNames(store);
         if (keys.isEmpty()) {
             return Optional.empty();
         }
-        String name = keys.get(keys.size() - 1).key();
+        String name = keys.get(keys.size() - 1);
         byte[] bytes = store.get(name).orElseThrow(() -> missing(name));
         Keyring keyring = KeyObject.decode(store.location(), name, bytes, passphrase);
         return Optional.of(new Repository(store, platform, keyring, new StoredKey(name, bytes)));
@@ -89,7 +92,41 @@ public final class Repository {
      */
     public void requireFencing() {
         if (!canFence()) {
+            if (keyNames(store).stream().anyMatch(name -> name.compareTo(key.name()) > 0)) {
+                // The probe has just put back a key that had been deleted.
+                store.delete(List.of(key.name()));
+                throw changedMeanwhile();
+            }
             throw cannotFence(store, "ignores");
+        }
+    }
+
+    /**
+     * Wraps the master key anew, and deletes its older wrappings. Returns why they stay, if they
+     * do.
+     */
+    public Optional<String> changePassphrase(String passphrase, KeyObject.Cost cost) {
+        List<String> old = keyNames(store);
+        if (old.size() >= MAX_KEYS) {
+            throw new GinjaException(
+                    "the store has %d keys, which is the limit".formatted(MAX_KEYS),
+                    "delete all but the last under " + Keys.KEY_PREFIX);
+        }
+        String name = Keys.keyAfter(key.name());
+        byte[] bytes =
+                KeyObject.encode(
+                        name, keyring, passphrase, cost, platform.randomBytes(Format.SALT_BYTES));
+        if (old.stream().anyMatch(other -> other.compareTo(key.name()) > 0)
+                || store.createOrGet(name, bytes).isPresent()) {
+            throw changedMeanwhile();
+        }
+        // The old key is the only other way in, so it goes once the new one has been seen to work.
+        new RootChain(open(store, platform, passphrase)).newest();
+        try {
+            store.delete(old);
+            return Optional.empty();
+        } catch (StoreException e) {
+            return Optional.of(e.problem());
         }
     }
 
@@ -155,6 +192,19 @@ public final class Repository {
 
     static DamageException missing(String name) {
         return new DamageException(name, "is missing");
+    }
+
+    private static List<String> keyNames(RetryingStore store) {
+        return store.list(Keys.KEY_PREFIX, "", RetryingStore.LIST_PAGE).stream()
+                .map(StoredObject::key)
+                .filter(Keys::isKey)
+                .toList();
+    }
+
+    private GinjaException changedMeanwhile() {
+        return new GinjaException(
+                "someone has just changed the passphrase of " + store.location(),
+                "try again with the new one");
     }
 
     private boolean canFence() {

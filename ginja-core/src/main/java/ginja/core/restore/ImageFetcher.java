@@ -3,9 +3,10 @@ package ginja.core.restore;
 import ginja.core.DamageException;
 import ginja.core.Progress;
 import ginja.core.disk.Access;
+import ginja.core.disk.DiskException;
 import ginja.core.disk.FileType;
 import ginja.core.disk.OpenFile;
-import ginja.core.disk.RelativePath;
+import ginja.core.format.Hash;
 import ginja.core.format.Keys;
 import ginja.core.format.Manifest;
 import ginja.core.format.ObjectReader;
@@ -15,10 +16,14 @@ import ginja.core.image.ImageChain;
 import ginja.core.platform.Pipeline;
 import ginja.core.repository.Repository;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.stream.Collectors;
 import org.roaringbitmap.RoaringBitmap;
 
 /** Downloads an image into staging: each page once, in its newest version. */
@@ -35,7 +40,10 @@ final class ImageFetcher {
     private long doneBytes;
     private long totalBytes;
 
-    private record Target(RelativePath place, long sizeBytes) {}
+    private record Target(Staging.Item item, long sizeBytes) {}
+
+    /** The pages of one pack, and those of them that are now in staged files. */
+    private record Done(int pages, List<PackIndex.Page> staged) {}
 
     private ImageFetcher(Repository repository, Staging staging, Progress progress) {
         this.repository = repository;
@@ -49,17 +57,17 @@ final class ImageFetcher {
 
     private void fetch(Manifest image) {
         Map<Long, RoaringBitmap> wanted = new HashMap<>();
+        staging.lay(image.entries());
         for (Manifest.Entry entry : image.entries()) {
-            Staging.Item item = staging.create(entry.inode(), entry.sizeBytes());
-            staging.link(entry.path(), item);
             long id = entry.inode().id();
-            if (item.inode.type() == FileType.FILE && !targets.containsKey(id)) {
-                targets.put(id, new Target(item.place(), entry.sizeBytes()));
+            Staging.Item item = staging.find(id);
+            if (item != null && item.inode.type() == FileType.FILE && !targets.containsKey(id)) {
+                targets.put(id, new Target(item, entry.sizeBytes()));
                 wanted.put(id, Pages.all(entry.sizeBytes()));
                 totalBytes += entry.attached() ? 0 : Pages.count(entry.sizeBytes()) * Pages.BYTES;
             }
         }
-        try (Pipeline<Integer> downloads =
+        try (Pipeline<Done> downloads =
                 new Pipeline<>(repository.platform(), "download", DOWNLOADS, this::count)) {
             ImageChain.find(
                     repository,
@@ -78,15 +86,85 @@ final class ImageFetcher {
         }
     }
 
-    private void count(int pages) {
-        doneBytes = Math.min(totalBytes, doneBytes + (long) pages * Pages.BYTES);
+    private void count(Done done) {
+        for (PackIndex.Page page : done.staged()) {
+            Overlay overlay = target(page).item().overlay;
+            if (overlay != null) {
+                overlay.own.add(page.number());
+            }
+        }
+        doneBytes = Math.min(totalBytes, doneBytes + (long) done.pages() * Pages.BYTES);
         progress.update("restoring pages", doneBytes, totalBytes);
     }
 
-    /** Files start out as zeros, so pages of zeros need no work. */
-    private int download(ImageChain.Found found) {
-        List<PackIndex.Page> pages =
-                found.pages().stream().filter(page -> page.slot() != PackIndex.NO_SLOT).toList();
+    /** Whether a file has the page, in its first bytes. One that cannot be read has not. */
+    static boolean has(OpenFile file, long sizeBytes, PackIndex.Page page) {
+        byte[] bytes = new byte[Pages.BYTES];
+        long offset = Pages.offset(page.number());
+        try {
+            file.read(
+                    ByteBuffer.wrap(
+                            bytes, 0, (int) Math.max(0, Math.min(Pages.BYTES, sizeBytes - offset))),
+                    offset);
+        } catch (DiskException e) {
+            return false;
+        }
+        return Hash.of(bytes, 0, Pages.BYTES).equals(page.hash());
+    }
+
+    private Done download(ImageChain.Found found) {
+        List<PackIndex.Page> staged = new ArrayList<>();
+        List<PackIndex.Page> missing = new ArrayList<>();
+        for (List<PackIndex.Page> ofFile :
+                found.pages().stream()
+                        .collect(
+                                Collectors.groupingBy(
+                                        PackIndex.Page::file,
+                                        LinkedHashMap::new,
+                                        Collectors.toList()))
+                        .values()) {
+            Target target = target(ofFile.get(0));
+            List<PackIndex.Page> differing = notInBase(target, ofFile);
+            staged.addAll(differing);
+            missing.addAll(notStaged(target, differing));
+        }
+        missing.sort(Comparator.comparingInt(PackIndex.Page::slot));
+        download(found, missing);
+        return new Done(found.pages().size(), staged);
+    }
+
+    private List<PackIndex.Page> notInBase(Target target, List<PackIndex.Page> pages) {
+        Overlay overlay = target.item().overlay;
+        if (overlay == null) {
+            return pages;
+        }
+        try (OpenFile base = staging.disk.open(overlay.base, Access.READ)) {
+            return pages.stream().filter(page -> !overlay.baseHas(page, base)).toList();
+        }
+    }
+
+    /** New files start out as zeros, so pages of zeros are never downloaded. */
+    private List<PackIndex.Page> notStaged(Target target, List<PackIndex.Page> pages) {
+        List<PackIndex.Page> wrong = pages;
+        if (target.item().resumed) {
+            try (OpenFile file = staging.disk.open(target.item().place(), Access.READ)) {
+                wrong =
+                        pages.stream()
+                                .filter(page -> !has(file, target.sizeBytes(), page))
+                                .toList();
+            }
+            wrong.stream()
+                    .filter(page -> page.slot() == PackIndex.NO_SLOT)
+                    .forEach(page -> write(page, new byte[Pages.BYTES]));
+        }
+        return wrong.stream().filter(page -> page.slot() != PackIndex.NO_SLOT).toList();
+    }
+
+    private Target target(PackIndex.Page page) {
+        return Objects.requireNonNull(targets.get(page.file()));
+    }
+
+    private void download(ImageChain.Found found, List<PackIndex.Page> pages) {
         int start = 0;
         for (int i = 1; i <= pages.size(); i++) {
             if (i == pages.size()
@@ -95,7 +173,6 @@ final class ImageFetcher {
                 start = i;
             }
         }
-        return found.pages().size();
     }
 
     private void downloadRange(ImageChain.Found found, List<PackIndex.Page> pages) {
@@ -131,10 +208,10 @@ final class ImageFetcher {
     }
 
     private void write(PackIndex.Page first, byte[] bytes) {
-        Target target = Objects.requireNonNull(targets.get(first.file()));
+        Target target = target(first);
         long offset = Pages.offset(first.number());
         int length = (int) Math.min(bytes.length, target.sizeBytes() - offset);
-        try (OpenFile file = staging.disk.open(target.place(), Access.WRITE)) {
+        try (OpenFile file = staging.disk.open(target.item().place(), Access.WRITE)) {
             file.writeFully(ByteBuffer.wrap(bytes, 0, length), offset);
         }
     }

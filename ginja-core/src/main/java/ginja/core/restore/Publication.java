@@ -1,29 +1,42 @@
 package ginja.core.restore;
 
+import ginja.core.disk.Access;
 import ginja.core.disk.Accounts;
 import ginja.core.disk.DataDirectory;
 import ginja.core.disk.Disk;
 import ginja.core.disk.FileType;
+import ginja.core.disk.OpenFile;
 import ginja.core.disk.Owner;
 import ginja.core.disk.RelativePath;
 import ginja.core.format.Attributes;
 import ginja.core.format.Inode;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
+import java.util.TreeMap;
+import java.util.stream.Stream;
 
 /** Gives staged files their names. The engine's start file comes last, once all else is durable. */
 final class Publication {
     private static final int PRIVATE_DIRECTORY = 0x1C0; // rwx------
 
+    /**
+     * Exists while the files of a {@link Seed} are neither the old database nor yet the new one.
+     */
+    static final RelativePath MARKER = DataDirectory.STAGING.resolve("replacing");
+
     private final Staging staging;
+    private final Instant stamp;
     private final Disk disk;
     private final Ownership ownership;
     private final List<String> notes = new ArrayList<>();
 
-    private Publication(Staging staging, Accounts accounts) {
+    private Publication(Staging staging, Accounts accounts, Instant stamp) {
+        this.stamp = stamp;
         this.staging = staging;
         this.disk = staging.disk;
         this.ownership = new Ownership(accounts, disk.status(RelativePath.ROOT).owner());
@@ -31,8 +44,12 @@ final class Publication {
 
     /** Returns what the user should know. A failure takes back what was published. */
     static List<String> publish(
-            Staging staging, Accounts accounts, Optional<RelativePath> startFile) {
-        Publication publication = new Publication(staging, accounts);
+            Staging staging, Accounts accounts, Optional<RelativePath> startFile, Instant stamp) {
+        Publication publication = new Publication(staging, accounts, stamp);
+        staging.close();
+        if (!staging.seed.isEmpty()) {
+            publication.consumeSeed(startFile);
+        }
         try {
             publication.run(startFile);
         } catch (RuntimeException e) {
@@ -46,8 +63,43 @@ final class Publication {
         return publication.notes;
     }
 
+    /**
+     * The point of no return. Each file loses its name before it is changed, the start file first.
+     */
+    private void consumeSeed(Optional<RelativePath> startFile) {
+        staging.seed.requireUnchanged(disk);
+        DataDirectory.remove(disk, MARKER);
+        disk.create(MARKER, Staging.PRIVATE_FILE, Owner.DEFAULT).close();
+        disk.syncAll();
+        Map<RelativePath, Staging.Item> byBase = new TreeMap<>();
+        for (Staging.Item item : staging.items()) {
+            Stream.ofNullable(item.overlay).forEach(overlay -> byBase.put(overlay.base, item));
+        }
+        startFile
+                .filter(staging.seed.files()::containsKey)
+                .ifPresent(
+                        path -> {
+                            Stream.ofNullable(byBase.remove(path)).forEach(this::merge);
+                            DataDirectory.remove(disk, path);
+                            disk.syncDirectory(path.parent());
+                        });
+        byBase.values().forEach(this::merge);
+        DataDirectory.entries(disk, RelativePath.ROOT)
+                .forEach(path -> DataDirectory.remove(disk, path));
+    }
+
+    private void merge(Staging.Item item) {
+        Overlay overlay = Objects.requireNonNull(item.overlay);
+        try (OpenFile staged = disk.open(item.place(), Access.READ)) {
+            disk.rename(overlay.base, item.place());
+            disk.setPermissions(item.place(), Staging.PRIVATE_FILE);
+            try (OpenFile base = disk.open(item.place(), Access.WRITE)) {
+                overlay.merge(staged, base);
+            }
+        }
+    }
+
     private void run(Optional<RelativePath> startFile) {
-        staging.closeFiles();
         Map<Staging.Item, RelativePath> placed = new HashMap<>();
         staging.names()
                 .forEach(
@@ -60,7 +112,7 @@ final class Publication {
         startFile
                 .map(staging.names()::get)
                 .ifPresent(start -> place(startFile.orElseThrow(), start, placed));
-        staging.close();
+        DataDirectory.remove(disk, DataDirectory.STAGING);
         staging.names()
                 .descendingMap()
                 .forEach(
@@ -88,6 +140,7 @@ final class Publication {
                 disk.makeSymlink(path, inode.target(), ownership.of(inode.attributes()));
             } else {
                 setAttributes(item.place(), inode.attributes());
+                disk.setTimes(item.place(), null, stamp);
                 disk.rename(item.place(), path);
             }
             placed.put(item, path);

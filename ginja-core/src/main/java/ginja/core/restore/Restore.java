@@ -17,6 +17,7 @@ import ginja.core.repository.Rereading;
 import ginja.core.repository.RootChain;
 import ginja.core.repository.Takeover;
 import ginja.core.store.RetryingStore;
+import ginja.core.store.StoreException;
 import ginja.core.tree.Baseline;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -28,18 +29,20 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * One restore: an image, the log from there to the target, and the processor's finishing touches.
- * It only reads the store. Closing it before it is published leaves the directory as empty as it
- * was.
+ * It only reads the store. Closing it before it is published leaves the directory as it was, but
+ * for the hidden downloads of one that the network has cut short, from which the next goes on.
  */
 public final class Restore implements AutoCloseable {
     private final Repository repository;
     private final Target target;
     private final Processors processors;
     private final Disk disk;
+    private final Seed seed;
     private final Progress progress;
     private @Nullable Processor processor;
     private @Nullable Journey<StagedFiles> journey;
     private @Nullable Finished finished;
+    private boolean resumable;
 
     /** The processor's touches, and the files and the point that they were made on. */
     private record Finished(StagedFiles files, LogPosition at, List<String> notes) {}
@@ -49,7 +52,9 @@ public final class Restore implements AutoCloseable {
             Target target,
             Processors processors,
             Disk disk,
+            Seed seed,
             Progress progress) {
+        this.seed = seed;
         this.repository = repository;
         this.target = target;
         this.processors = processors;
@@ -65,10 +70,23 @@ public final class Restore implements AutoCloseable {
             Disk disk,
             Accounts accounts,
             Progress progress) {
+        return run(repository, target, processors, disk, Seed.NONE, accounts, progress);
+    }
+
+    /** Restores a target in place of the seed's files. */
+    public static Restored run(
+            Repository repository,
+            Target target,
+            Processors processors,
+            Disk disk,
+            Seed seed,
+            Accounts accounts,
+            Progress progress) {
         RootEntry head = new RootChain(repository).newest();
         repository.store().setPatience(RetryingStore.Patience.WORKING);
-        try (Restore restore = new Restore(repository, target, processors, disk, progress)) {
+        try (Restore restore = new Restore(repository, target, processors, disk, seed, progress)) {
             restore.reachFrom(head);
+            seed.requireUnchanged(disk);
             // The copy is nobody's primary, whatever the directory once was.
             DataDirectory.remove(disk, DataDirectory.STATE_FILE);
             return restore.publish(accounts);
@@ -81,6 +99,12 @@ public final class Restore implements AutoCloseable {
     public static void check(Catalog catalog, Target target, Processors processors) {
         new Planner(catalog, processors.named(catalog.head().processor()), Progress.NONE)
                 .check(target);
+    }
+
+    /** Whether a delta restore had begun to replace the directory's files, and did not finish. */
+    public static boolean wasCutShort(Disk disk, Processor processor) {
+        return disk.find(Publication.MARKER).isPresent()
+                && processor.startFile().flatMap(disk::find).isEmpty();
     }
 
     static RootEntry.Image imageOf(Repository repository, RootEntry head) {
@@ -98,7 +122,12 @@ public final class Restore implements AutoCloseable {
 
     /** Goes on from a newer entry if what it reads is collected meanwhile. */
     public void reachFrom(RootEntry first) {
-        Rereading.run(repository, first, head -> reach(Catalog.of(repository, head)));
+        try {
+            Rereading.run(repository, first, head -> reach(Catalog.of(repository, head)));
+        } catch (StoreException e) {
+            resumable = e.kind() == StoreException.Kind.TRANSIENT;
+            throw e;
+        }
     }
 
     /**
@@ -107,7 +136,7 @@ public final class Restore implements AutoCloseable {
      */
     public Takeover.Start reach(Catalog catalog) {
         if (processor == null || !processor.name().equals(catalog.head().processor())) {
-            close();
+            Stream.ofNullable(journey).forEach(Journey::close);
             Processor named = processors.named(catalog.head().processor());
             processor = named;
             journey =
@@ -115,7 +144,8 @@ public final class Restore implements AutoCloseable {
                             repository,
                             target,
                             named,
-                            image -> new StagedFiles(repository, image, named, disk, progress),
+                            image ->
+                                    new StagedFiles(repository, image, named, disk, seed, progress),
                             progress);
         }
         journey().reach(catalog);
@@ -151,13 +181,19 @@ public final class Restore implements AutoCloseable {
         List<String> notes = new ArrayList<>(Objects.requireNonNull(finished).notes());
         notes.addAll(
                 Publication.publish(
-                        journey().destination().staging, accounts, processor().startFile()));
+                        journey().destination().staging,
+                        accounts,
+                        processor().startFile(),
+                        Stamp.now(repository)));
         return journey().outcome(notes);
     }
 
     @Override
     public void close() {
         Stream.ofNullable(journey).forEach(Journey::close);
+        if (!resumable && disk.find(Publication.MARKER).isEmpty()) {
+            DataDirectory.remove(disk, DataDirectory.STAGING);
+        }
     }
 
     private Journey<StagedFiles> journey() {

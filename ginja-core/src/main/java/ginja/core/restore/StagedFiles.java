@@ -26,12 +26,13 @@ final class StagedFiles implements Destination {
             Manifest manifest,
             Processor processor,
             Disk disk,
+            Seed seed,
             Progress progress) {
         this.repository = repository;
         this.manifest = manifest;
         this.processor = processor;
         this.progress = progress;
-        this.staging = new Staging(disk);
+        this.staging = new Staging(disk, seed);
         this.replay = new Replay(staging, manifest);
     }
 

@@ -4,22 +4,27 @@ import ginja.core.DamageException;
 import ginja.core.disk.Access;
 import ginja.core.disk.DataDirectory;
 import ginja.core.disk.Disk;
+import ginja.core.disk.FileStatus;
 import ginja.core.disk.FileType;
 import ginja.core.disk.OpenFile;
 import ginja.core.disk.Owner;
 import ginja.core.disk.RelativePath;
 import ginja.core.format.Attributes;
 import ginja.core.format.Inode;
+import ginja.core.format.Manifest;
 import ginja.core.processor.RestoredFiles;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
+import java.util.Collection;
 import java.util.Collections;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
@@ -31,13 +36,18 @@ import org.jspecify.annotations.Nullable;
 final class Staging implements RestoredFiles, AutoCloseable {
     private static final int MAX_OPEN_FILES = 64;
     private static final int PRIVATE_DIRECTORY = 0x1C0; // rwx------
-    private static final int PRIVATE_FILE = 0x180; // rw-------
+    static final int PRIVATE_FILE = 0x180; // rw-------
     private static final int READ_WRITE_BITS = 0x1B6; // rw-rw-rw-
 
     /** One inode. Those that only a name or a processor made have negative ids. */
     static final class Item {
         Inode inode;
         int names;
+
+        /** Whether the file comes from an earlier try, so that any page of it may be right. */
+        boolean resumed;
+
+        @Nullable Overlay overlay;
 
         Item(Inode inode) {
             this.inode = inode;
@@ -49,17 +59,71 @@ final class Staging implements RestoredFiles, AutoCloseable {
     }
 
     final Disk disk;
+    final Seed seed;
 
     private final NavigableMap<RelativePath, Item> names = new TreeMap<>();
     private final Map<Long, Item> items = new HashMap<>();
     private final Map<Item, OpenFile> open = new LinkedHashMap<>(16, 0.75f, true);
+    private final Set<RelativePath> leftovers = new HashSet<>();
     private long lastLocalId;
 
-    /** Starts afresh, whatever an interrupted restore left. */
-    Staging(Disk disk) {
+    /** Takes over what an earlier try has left. */
+    Staging(Disk disk, Seed seed) {
         this.disk = disk;
-        DataDirectory.remove(disk, DataDirectory.STAGING);
-        disk.makeDirectory(DataDirectory.STAGING, PRIVATE_DIRECTORY, Owner.DEFAULT);
+        this.seed = seed;
+        if (disk.find(DataDirectory.STAGING)
+                .filter(status -> status.type() == FileType.DIRECTORY)
+                .isPresent()) {
+            leftovers.addAll(disk.list(DataDirectory.STAGING));
+            leftovers.remove(Publication.MARKER);
+        } else {
+            DataDirectory.remove(disk, DataDirectory.STAGING);
+            disk.makeDirectory(DataDirectory.STAGING, PRIVATE_DIRECTORY, Owner.DEFAULT);
+        }
+    }
+
+    /** Makes an image's inodes and names, on the files that are at hand. No page is checked yet. */
+    void lay(List<Manifest.Entry> entries) {
+        for (Manifest.Entry entry : entries) {
+            if (!items.containsKey(entry.inode().id())) {
+                lay(entry);
+            }
+            link(entry.path(), create(entry.inode(), entry.sizeBytes()));
+        }
+        leftovers.forEach(path -> DataDirectory.remove(disk, path));
+        leftovers.clear();
+    }
+
+    private void lay(Manifest.Entry entry) {
+        // An attached file has pages that no index describes.
+        boolean comparable = entry.inode().type() == FileType.FILE && !entry.attached();
+        Item item = new Item(entry.inode());
+        if (leftovers.remove(item.place())) {
+            FileStatus left = disk.status(item.place());
+            if (comparable && left.type() == FileType.FILE && left.links() == 1) {
+                item.resumed = true;
+                items.put(entry.inode().id(), item);
+                disk.setPermissions(item.place(), PRIVATE_FILE);
+                try (OpenFile file = disk.open(item.place(), Access.WRITE)) {
+                    file.truncate(entry.sizeBytes());
+                }
+            } else {
+                DataDirectory.remove(disk, item.place());
+            }
+        }
+        create(entry.inode(), entry.sizeBytes()).overlay =
+                seed.reusable(entry.path())
+                        .filter(base -> comparable)
+                        .map(
+                                base ->
+                                        new Overlay(
+                                                entry.path(),
+                                                Math.min(base.sizeBytes(), entry.sizeBytes())))
+                        .orElse(null);
+    }
+
+    Collection<Item> items() {
+        return items.values();
     }
 
     NavigableMap<RelativePath, Item> names() {
@@ -129,6 +193,9 @@ final class Staging implements RestoredFiles, AutoCloseable {
                 closeFile(open.keySet().iterator().next());
             }
             file = disk.open(item.place(), Access.READ_WRITE);
+            if (item.overlay != null) {
+                file = item.overlay.open(file, disk.open(item.overlay.base, Access.READ));
+            }
             open.put(item, file);
         }
         return file;
@@ -163,15 +230,10 @@ final class Staging implements RestoredFiles, AutoCloseable {
         file(named(path, FileType.FILE)).truncate(sizeBytes);
     }
 
-    void closeFiles() {
-        List.copyOf(open.keySet()).forEach(this::closeFile);
-    }
-
-    /** Removes all that has not been moved out. */
+    /** The files stay, for the next try or for their publication. */
     @Override
     public void close() {
-        closeFiles();
-        DataDirectory.remove(disk, DataDirectory.STAGING);
+        List.copyOf(open.keySet()).forEach(this::closeFile);
     }
 
     private Item directory(RelativePath path) {

@@ -6,8 +6,6 @@ import ginja.core.format.Keys;
 import ginja.core.format.LogPosition;
 import ginja.core.format.RootEntry;
 import ginja.core.repository.Catalog;
-import ginja.core.repository.Span;
-import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
@@ -78,18 +76,9 @@ final class Substitutes {
                 && Collections.disjoint(image.chain().images(), damagedImages);
     }
 
-    /** Newest first, as far back as the last break. */
     private List<RootEntry.Image> older() {
-        List<RootEntry.Image> older = new ArrayList<>();
-        RootEntry.Image newer = plan.images().get(plan.images().size() - 1);
-        List<Span> spans = catalog.spansTo(plan.epoch(), plan.end());
-        for (int i = spans.size() - 1; i >= 0 && newer.brokenSince() == null; i--) {
-            if (spans.get(i).image().id().isBefore(newer.id())) {
-                newer = spans.get(i).image();
-                older.add(newer);
-            }
-        }
-        return older;
+        return catalog.olderImages(
+                plan.images().get(plan.images().size() - 1), plan.epoch(), plan.end());
     }
 
     private DamageException refusal(DamageException found) {

@@ -43,6 +43,11 @@ public final class Snapshot {
             names.add(path);
         }
 
+        /** Its name at the time. */
+        public RelativePath path() {
+            return names.get(0);
+        }
+
         public long id() {
             return inode.id();
         }

@@ -95,7 +95,8 @@ final class Values {
                 upTo(Long.MAX_VALUE),
                 upTo(Long.MAX_VALUE),
                 some(this::pack),
-                some(() -> new Manifest.Entry(path(), inode(), size(), random.nextBoolean())));
+                some(() -> new Manifest.Entry(path(), inode(), size(), random.nextBoolean())),
+                some(() -> new CorruptPage(path(), size())));
     }
 
     PackIndex packIndex() {

@@ -5,6 +5,7 @@ import ginja.core.disk.DataDirectory;
 import ginja.core.disk.Disk;
 import ginja.core.disk.RelativePath;
 import ginja.core.platform.Platform;
+import ginja.core.processor.Checksum;
 import ginja.core.processor.Events;
 import ginja.core.processor.FileClass;
 import ginja.core.processor.Observer;
@@ -52,6 +53,17 @@ public final class InnoDbProcessor implements Processor {
     }
 
     @Override
+    public Optional<String> identify(Disk disk) {
+        return Optional.of(Inventory.identity(disk))
+                .filter(id -> !id.isEmpty() && !id.equals(Inventory.UNKNOWN));
+    }
+
+    @Override
+    public Optional<Checksum> checksum(Disk disk, RelativePath path) {
+        return PageChecksum.of(disk, path);
+    }
+
+    @Override
     public Observer observe(Disk disk, Events events, Platform platform) {
         return new InnoDbObserver(disk, events, platform, directory);
     }
@@ -89,8 +101,7 @@ public final class InnoDbProcessor implements Processor {
         }
         List<String> notes = new ArrayList<>();
         for (RelativePath path : files.files(RelativePath.ROOT)) {
-            if (path.name().endsWith(".index")
-                    && Layout.mayBeBinlog(path.name().replace(".index", ".000001"))) {
+            if (Layout.isBinlogIndex(path.name())) {
                 notes.add(
                         "replicas of the old server may have transactions that this one lacks, and whose positions it will use again: stop them before you start it");
                 files.read(path, 0, MAX_INDEX_BYTES)

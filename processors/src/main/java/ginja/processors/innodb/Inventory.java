@@ -21,6 +21,8 @@ import java.util.regex.Pattern;
 
 /** The files of a data directory that show whether it is whole, and whether it is all there is. */
 final class Inventory {
+    static final String UNKNOWN = "unknown";
+
     private static final Pattern UNDO_TRUNCATION = Pattern.compile("undo_\\d+_trunc\\.log");
     private static final Pattern SERVER_ID = Pattern.compile("server-uuid\\s*=\\s*([\\w-]+)");
     private static final int ARIA_ID_OFFSET = 4;
@@ -59,7 +61,7 @@ final class Inventory {
                                         .filter(Matcher::find)
                                         .map(found -> found.group(1)))
                 .filter(id -> !id.isEmpty())
-                .orElse("unknown");
+                .orElse(UNKNOWN);
     }
 
     /** Looks again at a path and all below it. */

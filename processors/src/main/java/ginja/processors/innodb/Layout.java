@@ -61,6 +61,10 @@ final class Layout {
         return name.startsWith("#ib_redo") || name.startsWith("ib_logfile");
     }
 
+    static boolean isBinlogIndex(String name) {
+        return name.endsWith(".index") && !name.contains("relay");
+    }
+
     /** By its name alone. Relay logs have the same format, but hold no commit of this server. */
     static boolean mayBeBinlog(String name) {
         return NUMBERED.matcher(name).matches()

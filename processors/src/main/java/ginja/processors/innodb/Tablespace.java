@@ -17,6 +17,7 @@ final class Tablespace {
     /** MariaDB's newer layout of the flags. In the older one, no compressed size sets this bit. */
     private static final int FULL_CRC32 = 1 << 4;
 
+    private static final int ZIP_SIZE = 0xF << 1;
     private static final int MYSQL_ENCRYPTION = 1 << 13;
 
     /** Starts MariaDB's key information, and ends with the scheme that does encrypt. */
@@ -44,6 +45,15 @@ final class Tablespace {
                                 .decode(first.duplicate())
                                 .toString()
                                 .contains(MARIADB_ENCRYPTION));
+    }
+
+    static boolean hasFullCrc(ByteBuffer first) {
+        return (first.getInt(FLAGS) & FULL_CRC32) != 0;
+    }
+
+    /** ROW_FORMAT=COMPRESSED, whose pages have another size and checksum. */
+    static boolean isZipped(ByteBuffer first) {
+        return !hasFullCrc(first) && (first.getInt(FLAGS) & ZIP_SIZE) != 0;
     }
 
     private static boolean isHeader(ByteBuffer first) {

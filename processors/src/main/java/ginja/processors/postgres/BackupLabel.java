@@ -1,9 +1,11 @@
 package ginja.processors.postgres;
 
 import ginja.core.GinjaException;
+import ginja.core.disk.RelativePath;
 import java.nio.charset.StandardCharsets;
 import java.util.HexFormat;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -15,6 +17,27 @@ record BackupLabel(long redo, long checkpoint, int timeline) {
             Pattern.compile(
                     "START WAL LOCATION: %s \\(file ([0-9A-F]{8})\\w{16}\\)\nCHECKPOINT LOCATION: %s\n"
                             .formatted(LSN, LSN));
+
+    private static final Pattern RESTORED_END =
+            Pattern.compile("\nLABEL: restored by Ginja up to ([0-9A-F]{16})\n");
+
+    /** A line to go after the others. The server keeps the file, under another name. */
+    static byte[] endLine(long end) {
+        return "LABEL: restored by Ginja up to %016X\n"
+                .formatted(end)
+                .getBytes(StandardCharsets.US_ASCII);
+    }
+
+    static OptionalLong restoredEnd(FileReader files) {
+        return files
+                .text(Layout.LABEL, MAX_BYTES)
+                .or(() -> files.text(RelativePath.of(Layout.LABEL.raw() + ".old"), MAX_BYTES))
+                .map(RESTORED_END::matcher)
+                .filter(Matcher::find)
+                .stream()
+                .mapToLong(line -> HexFormat.fromHexDigitsToLong(line.group(1)))
+                .findFirst();
+    }
 
     static Optional<BackupLabel> read(FileReader files) {
         return files.text(Layout.LABEL, MAX_BYTES).map(BackupLabel::parse);

@@ -22,8 +22,11 @@ final class ControlFile {
     private static final int MIN_RECOVERY_POINT = 136;
     private static final int MIN_RECOVERY_TIMELINE = 144;
     private static final int WAL_LEVEL = 172;
+    private static final int PAGE_BYTES = 216;
+    private static final int SEGMENT_PAGES = 220;
     private static final int WAL_PAGE_BYTES = 224;
     private static final int SEGMENT_BYTES = 228;
+    private static final int CHECKSUM_VERSION = 252;
 
     private static final int SHUT_DOWN = 1;
     private static final int IN_ARCHIVE_RECOVERY = 5;
@@ -42,6 +45,15 @@ final class ControlFile {
 
     static Optional<ControlFile> read(FileReader files) {
         return files.read(Layout.CONTROL, 0, BYTES).map(ControlFile::parse);
+    }
+
+    /** Empty too if it is damaged, or being written. */
+    static Optional<ControlFile> readIfSound(FileReader files) {
+        try {
+            return read(files);
+        } catch (GinjaException e) {
+            return Optional.empty();
+        }
     }
 
     static ControlFile parse(byte[] stored) {
@@ -97,6 +109,22 @@ final class ControlFile {
 
     boolean walLevelIsMinimal() {
         return bytes.getInt(WAL_LEVEL) == 0;
+    }
+
+    boolean hasChecksums() {
+        return bytes.getInt(CHECKSUM_VERSION) == 1
+                && Integer.bitCount(pageBytes()) == 1
+                && pageBytes() >= 1 << 10
+                && pageBytes() <= 1 << 15;
+    }
+
+    int pageBytes() {
+        return bytes.getInt(PAGE_BYTES);
+    }
+
+    /** Of one file of a relation. */
+    int segmentPages() {
+        return bytes.getInt(SEGMENT_PAGES);
     }
 
     Wal wal() {

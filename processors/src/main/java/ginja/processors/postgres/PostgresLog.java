@@ -2,12 +2,17 @@ package ginja.processors.postgres;
 
 import ginja.core.DamageException;
 import ginja.core.UsageException;
+import ginja.core.disk.Disk;
 import ginja.core.disk.RelativePath;
 import ginja.core.processor.EngineLog;
 import ginja.core.processor.FileClass;
 import ginja.core.processor.RestoredFiles;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.LongAccumulator;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -57,6 +62,42 @@ final class PostgresLog implements EngineLog {
         return ControlFile.read(files::read)
                 .map(control -> lastEnd(files, control, Long.MAX_VALUE))
                 .orElse(0L);
+    }
+
+    @Override
+    public OptionalLong restoredEnd(Disk disk) {
+        return BackupLabel.restoredEnd(disk::read);
+    }
+
+    /**
+     * The WAL must lead from that very record to the last checkpoint: it may be recycled, or
+     * another branch's.
+     */
+    @Override
+    public OptionalLong commitsAfter(Disk disk, long position) {
+        Optional<ControlFile> found = ControlFile.readIfSound(disk::read);
+        if (found.isEmpty()) {
+            return OptionalLong.empty();
+        }
+        ControlFile control = found.get();
+        AtomicBoolean met = new AtomicBoolean(position <= control.redo());
+        AtomicLong commits = new AtomicLong();
+        long end =
+                new WalReader(disk::read, control.wal(), control.timeline())
+                        .walk(
+                                Math.min(position, control.redo()),
+                                record -> {
+                                    met.compareAndSet(false, record.end() == position);
+                                    commits.addAndGet(
+                                            record.end() > position
+                                                            && record.kind()
+                                                                    == WalRecord.Kind.COMMIT
+                                                    ? 1
+                                                    : 0);
+                                });
+        return met.get() && end > control.checkpoint()
+                ? OptionalLong.of(commits.get())
+                : OptionalLong.empty();
     }
 
     /** What is cut off reads as zeros, which is where a recovery ends. */

@@ -7,6 +7,7 @@ import ginja.core.disk.Disk;
 import ginja.core.disk.FileType;
 import ginja.core.disk.RelativePath;
 import ginja.core.platform.Platform;
+import ginja.core.processor.Checksum;
 import ginja.core.processor.EngineLog;
 import ginja.core.processor.Events;
 import ginja.core.processor.FileClass;
@@ -80,6 +81,16 @@ public final class PostgresProcessor implements Processor {
     }
 
     @Override
+    public Optional<String> identify(Disk disk) {
+        return ControlFile.readIfSound(disk::read).map(ControlFile::systemIdentifier);
+    }
+
+    @Override
+    public Optional<Checksum> checksum(Disk disk, RelativePath path) {
+        return PageChecksum.of(disk, path);
+    }
+
+    @Override
     public Optional<EngineLog> engineLog() {
         return Optional.of(new PostgresLog());
     }
@@ -107,7 +118,9 @@ public final class PostgresProcessor implements Processor {
         }
         BackupLabel label =
                 new BackupLabel(control.redo(), control.checkpoint(), control.timeline());
-        files.write(Layout.LABEL, 0, label.toBytes(wal));
+        byte[] labelBytes = label.toBytes(wal);
+        files.write(Layout.LABEL, 0, labelBytes);
+        files.write(Layout.LABEL, labelBytes.length, BackupLabel.endLine(end));
         files.write(Layout.CONTROL, 0, control.recoveringTo(end).toBytes());
         List<String> notes = new ArrayList<>();
         notes.add(

@@ -36,7 +36,7 @@ final class DdlChurn implements Load<MySql> {
     }
 
     /** Runs random statements until the server goes away. */
-    static DdlChurn start(MySql database, long seed) {
+    static DdlChurn start(MySql database, long seed, boolean rotates) {
         DdlChurn churn = new DdlChurn(database, seed);
         churn.launch(
                 Stream.generate(
@@ -45,6 +45,7 @@ final class DdlChurn implements Load<MySql> {
                                                 ? Ddl.INSERT
                                                 : Ddl.values()[
                                                         churn.random.nextInt(Ddl.values().length)])
+                        .filter(next -> rotates || next != Ddl.BINLOG_ROTATION)
                         .iterator());
         return churn;
     }

@@ -22,7 +22,13 @@ final class Drill<D extends Database> {
         LOST_AGAIN_WHILE_RECOVERING,
         GINJA_KILLED,
         GINJA_KILLED_THEN_LOST,
-        TAKEN_OVER_ALIVE
+        TAKEN_OVER_ALIVE;
+
+        boolean serverOutlivesMount() {
+            return this == GINJA_KILLED
+                    || this == GINJA_KILLED_THEN_LOST
+                    || this == TAKEN_OVER_ALIVE;
+        }
     }
 
     record Result(
@@ -58,6 +64,8 @@ final class Drill<D extends Database> {
                 .as("false alarms")
                 .noneMatch(
                         line -> line.contains("unprotected") && !line.contains("run CHECKPOINT"));
+
+        assertThat(site.mount().process().stderr()).as("false alarms").doesNotContain("checksum");
 
         play(kind);
         Duration recovery = Duration.ofNanos(System.nanoTime() - recoveryBegan);

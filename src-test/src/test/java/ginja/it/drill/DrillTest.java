@@ -64,16 +64,19 @@ class DrillTest {
         }
     }
 
+    /** The property is for chasing one kind of failure. */
+    private static Drill.Kind nextKind(Random random) {
+        Drill.Kind drawn = Drill.Kind.values()[random.nextInt(Drill.Kind.values().length)];
+        return Drill.Kind.valueOf(System.getProperty("ginja.drill.kind", drawn.name()));
+    }
+
     private void run(Subject<?> subject, int from, int to) throws Exception {
         try (Lab lab = new Lab()) {
             try {
                 Random random = lab.random();
                 Drill<?> drill = new Drill<>(lab, subject, random);
                 for (int number = from + 1; number <= to; number++) {
-                    Drill.Result result =
-                            drill.strike(
-                                    Drill.Kind.values()[
-                                            random.nextInt(Drill.Kind.values().length)]);
+                    Drill.Result result = drill.strike(nextKind(random));
                     table.append(
                             ROW.formatted(
                                     number,

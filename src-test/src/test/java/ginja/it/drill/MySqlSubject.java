@@ -27,7 +27,9 @@ record MySqlSubject(MySqlVersion version, boolean defaults) implements Subject<M
 
     @Override
     public List<Load<MySql>> startLoads(Lab lab, MySql database, long seed, Drill.Kind coming) {
-        return List.of(Sysbench.start(lab, database), DdlChurn.start(database, seed));
+        // If a rotation gets an I/O error, MariaDB drops its binlog and acknowledges without it.
+        boolean rotates = !version.isMariaDb() || !coming.serverOutlivesMount();
+        return List.of(Sysbench.start(lab, database), DdlChurn.start(database, seed, rotates));
     }
 
     @Override

@@ -72,6 +72,9 @@ public final class Sysbench implements Load<MySql> {
                     Long.parseLong(counts.get(client)) - Long.parseLong(countsBefore.get(client));
             lost += Math.max(0, committed(client) - found);
         }
+        System.out.printf(
+                "%s: %d commits acknowledged, %d lost%n",
+                recovered.version(), acknowledged(), lost);
         recovered.assertConsistent();
         // Each transaction deletes a row and puts it back.
         assertThat(recovered.number("SELECT count(*) FROM sbtest1")).isEqualTo(ROWS);

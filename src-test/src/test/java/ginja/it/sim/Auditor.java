@@ -2,6 +2,7 @@ package ginja.it.sim;
 
 import ginja.core.GinjaException;
 import ginja.core.Progress;
+import ginja.core.disk.DataDirectory;
 import ginja.core.disk.Disk;
 import ginja.core.format.RootEntry;
 import ginja.core.repository.Collector;
@@ -212,7 +213,9 @@ final class Auditor {
     }
 
     private static void checkFailureLeftNothing(Volume target) {
-        if (target.names.size() > 1) {
+        if (target.names.keySet().stream()
+                .anyMatch(
+                        name -> !name.isEmpty() && !name.startsWith(DataDirectory.STAGING.raw()))) {
             throw Violation.of(21, "a failed restore left %s", target.names.keySet());
         }
     }

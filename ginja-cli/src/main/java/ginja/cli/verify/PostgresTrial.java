@@ -1,0 +1,199 @@
+package ginja.cli.verify;
+
+import ginja.cli.scratch.Programs;
+import ginja.cli.scratch.Scratch;
+import ginja.core.GinjaException;
+import ginja.core.disk.DataDirectory;
+import ginja.core.disk.Disk;
+import ginja.core.disk.RelativePath;
+import java.io.IOException;
+import java.net.URLDecoder;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
+
+/**
+ * PostgreSQL with none of its own configuration, and so with no archiving, preloads or listeners.
+ */
+final class PostgresTrial implements Trial {
+    private static final String SERVER = "PostgreSQL";
+    private static final String ROLE = "ginja_verify";
+    private static final int FIRST_WITH_HEAP_CHECK = 14;
+
+    private static final String CONFIG =
+            """
+        listen_addresses = ''
+        hot_standby = off
+        autovacuum = off
+        fsync = off
+        max_logical_replication_workers = 0
+        max_prepared_transactions = 1000
+        max_locks_per_transaction = 256
+        dynamic_shared_memory_type = mmap
+        """;
+
+    /** Settings of the role beat those that a database has been given. */
+    private static final String CREATE_ROLE =
+            """
+        DROP ROLE IF EXISTS %1$s
+        CREATE ROLE %1$s SUPERUSER LOGIN
+        ALTER ROLE %1$s SET session_preload_libraries = ''
+        ALTER ROLE %1$s SET statement_timeout = 0
+        ALTER ROLE %1$s SET default_transaction_read_only = off
+        ALTER ROLE %1$s SET session_replication_role = replica
+        """
+                    .formatted(ROLE);
+
+    /** Prepared transactions hold locks. Other schemas could hold functions of the same names. */
+    private static final String CHECK_INDEXES =
+            """
+        SET search_path = pg_catalog;
+        SELECT format('ROLLBACK PREPARED %L', gid) FROM pg_prepared_xacts WHERE database = current_database() \\gexec
+        DROP EXTENSION IF EXISTS amcheck CASCADE;
+        CREATE EXTENSION amcheck SCHEMA pg_catalog;
+        SELECT count(bt_index_check(c.oid, true)) FROM pg_class c JOIN pg_am a ON a.oid = c.relam JOIN pg_index i ON i.indexrelid = c.oid
+        WHERE c.relkind = 'i' AND a.amname = 'btree' AND c.relpersistence = 'p' AND i.indisready AND i.indisvalid;
+        """;
+
+    private static final String CHECK_HEAPS =
+            """
+        SELECT format('%s, block %s: %s', c.oid::regclass, v.blkno, v.msg)
+        FROM pg_class c JOIN pg_am a ON a.oid = c.relam AND a.amname = 'heap', verify_heapam(c.oid, check_toast => true) v
+        WHERE c.relkind IN ('r', 'm', 't') AND c.relpersistence = 'p' LIMIT 20;
+        """;
+
+    private final Scratch scratch;
+    private final Disk copy;
+    private final String version;
+    private final UnaryOperator<String> program;
+    private String scriptDatabase = "postgres";
+
+    PostgresTrial(Scratch scratch, Disk copy, Programs programs) {
+        this.scratch = scratch;
+        this.copy = copy;
+        this.version =
+                copy.read(RelativePath.of("PG_VERSION"), 0, 2)
+                        .map(bytes -> new String(bytes, StandardCharsets.ISO_8859_1))
+                        .filter(text -> text.matches("\\d+"))
+                        .orElseThrow(
+                                () ->
+                                        new GinjaException(
+                                                "the restored directory holds no database",
+                                                "verify again once it has one"));
+        this.program = programs.postgres(List.of(version));
+    }
+
+    @Override
+    public void start() throws IOException {
+        DataDirectory.remove(copy, RelativePath.of("postgresql.auto.conf"));
+        List<String> options =
+                List.of(
+                        "-D",
+                        scratch.data().toString(),
+                        "--config_file=" + readable("server.conf", CONFIG),
+                        "--hba_file=" + readable("hba.conf", "local all all trust\n"),
+                        "--ident_file=" + readable("ident.conf", ""));
+        // Single-user mode needs no role, and what the superuser is called is not known.
+        List<String> single =
+                command(List.of("--single", "--exit_on_error=on"), options, List.of("template1"));
+        if (scratch.run(SERVER, single, CREATE_ROLE.getBytes(StandardCharsets.UTF_8)).isEmpty()
+                || !scratch.startServer(
+                        SERVER,
+                        command(List.of("-k", scratch.folder().toString()), options, List.of()),
+                        client("template1"))) {
+            throw Trial.startFailure(scratch, SERVER);
+        }
+    }
+
+    @Override
+    public Checks check() throws IOException {
+        // As a URI, no name can be taken for connection settings.
+        List<String> databases =
+                scratch.query(
+                                client("template1"),
+                                "SELECT regexp_replace(encode(namesend(datname), 'hex'), '..', '%\\&', 'g') FROM pg_database WHERE datallowconn AND datconnlimit <> -2 ORDER BY 1;")
+                        .lines()
+                        .toList();
+        String sql =
+                CHECK_INDEXES
+                        + (Integer.parseInt(version) >= FIRST_WITH_HEAP_CHECK ? CHECK_HEAPS : "");
+        List<String> names =
+                databases.stream()
+                        .map(name -> URLDecoder.decode(name, StandardCharsets.UTF_8))
+                        .toList();
+        scriptDatabase = names.contains("postgres") ? "postgres" : "template1";
+        List<String> faults = new ArrayList<>();
+        long indexes = 0;
+        for (int i = 0; i < databases.size(); i++) {
+            String where = "database " + names.get(i) + ": ";
+            List<String> lines =
+                    scratch
+                            .run(
+                                    "amcheck",
+                                    client(databases.get(i)),
+                                    sql.getBytes(StandardCharsets.UTF_8))
+                            .stream()
+                            .flatMap(String::lines)
+                            .toList();
+            if (lines.isEmpty()
+                    && scratch.errors("amcheck")
+                            .matches("(?s).*(amcheck.control|\"amcheck\" is not available).*")) {
+                throw new GinjaException(
+                        "this PostgreSQL lacks the amcheck extension",
+                        "install its contrib package");
+            } else if (lines.isEmpty()) {
+                faults.add(where + scratch.errors("amcheck"));
+            } else {
+                indexes += Long.parseLong(lines.get(0));
+                lines.stream().skip(1).forEach(fault -> faults.add(where + fault));
+            }
+        }
+        return new Checks(
+                "PostgreSQL %s: amcheck of %d indexes and their tables in %d databases"
+                        .formatted(version, indexes, databases.size()),
+                faults);
+    }
+
+    @Override
+    public List<String> scriptRunner() {
+        return psql("-Xq", scriptDatabase);
+    }
+
+    private List<String> client(String database) {
+        return psql("-XqAt", database);
+    }
+
+    private List<String> psql(String flags, String database) {
+        return List.of(
+                program.apply("psql"),
+                flags,
+                "-vON_ERROR_STOP=1",
+                "-h",
+                scratch.folder().toString(),
+                "-U",
+                ROLE,
+                "-d",
+                "postgresql:///"
+                        + database
+                        + "?client_encoding=UTF8&options=-cclient_min_messages%3Dwarning");
+    }
+
+    private List<String> command(List<String> first, List<String> options, List<String> last) {
+        return Stream.of(List.of(program.apply("postgres")), first, options, last)
+                .flatMap(List::stream)
+                .toList();
+    }
+
+    private Path readable(String name, String text) throws IOException {
+        return Files.setPosixFilePermissions(
+                Files.writeString(
+                        scratch.folder().resolve(name), text, StandardOpenOption.CREATE_NEW),
+                PosixFilePermissions.fromString("rw-r--r--"));
+    }
+}

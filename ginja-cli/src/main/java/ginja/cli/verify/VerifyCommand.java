@@ -1,0 +1,165 @@
+package ginja.cli.verify;
+
+import ginja.cli.config.StoreOptions;
+import ginja.cli.config.TextFile;
+import ginja.cli.mount.Directories;
+import ginja.cli.mount.WorkingDirectory;
+import ginja.cli.output.ProgressDisplay;
+import ginja.cli.output.Text;
+import ginja.cli.scratch.Programs;
+import ginja.cli.scratch.Scratch;
+import ginja.core.DamageException;
+import ginja.core.GinjaException;
+import ginja.core.disk.RelativePath;
+import ginja.core.platform.Platform;
+import ginja.core.platform.SystemPlatform;
+import ginja.core.repository.Repository;
+import ginja.core.repository.RootChain;
+import ginja.core.restore.Forecast;
+import ginja.core.restore.Restore;
+import ginja.core.restore.Restored;
+import ginja.core.restore.Target;
+import ginja.core.store.RetryingStore;
+import ginja.core.verify.Verifier;
+import ginja.fuse.SystemAccounts;
+import ginja.processors.Engines;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.Callable;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(
+        name = "verify",
+        description =
+                "Check that the store can restore its whole history. It only reads, and is safe beside a running mount.")
+public final class VerifyCommand implements Callable<Integer> {
+    @Mixin StoreOptions store;
+
+    @Option(
+            names = "--start",
+            description =
+                    "Also restore a scratch copy, start its engine in isolation, and run the engine's own checks.")
+    boolean start;
+
+    @Option(
+            names = "--script",
+            paramLabel = "FILE",
+            description =
+                    "Then run this SQL on the copy, and fail at its first error. Implies --start.")
+    @Nullable Path script;
+
+    @Option(
+            names = "--scratch",
+            paramLabel = "DIR",
+            description = "Make the copy below this folder (default: TMPDIR, or /tmp).")
+    Path scratchParent = Path.of(System.getenv().getOrDefault("TMPDIR", "/tmp"));
+
+    @Option(
+            names = "--max-age",
+            paramLabel = "TIME",
+            description = "Fail if the newest restorable commit is older than this.")
+    @Nullable Duration maxAge;
+
+    @Mixin Programs programs;
+
+    @Option(names = "--json", description = "Print JSON.")
+    boolean json;
+
+    private final ProgressDisplay progress = new ProgressDisplay();
+
+    @Override
+    public Integer call() throws IOException {
+        Optional<String> sql =
+                Optional.ofNullable(script).map(file -> TextFile.read(file, "the script"));
+        Platform platform = new SystemPlatform();
+        RetryingStore connection = store.connect(platform, true);
+        VerifyReport report = new VerifyReport(connection.location());
+        // First, so that a wrong --scratch shows before the long reading.
+        try (Scratch scratch =
+                start || sql.isPresent() ? new Scratch(scratchParent, "ginja-verify") : null) {
+            Repository repository = Repository.open(connection, platform, store.passphrase());
+            report.add(Verifier.run(repository, progress));
+            checkNewest(repository, report);
+            if (scratch != null) {
+                tryOut(repository, scratch, sql, report);
+            }
+        } catch (DamageException e) {
+            report.add(e, null);
+            report.fail("the newest state cannot be restored; " + e.remedy());
+        } finally {
+            progress.silence();
+        }
+        if (json) {
+            System.out.println(Text.json().toJson(report));
+        } else {
+            report.print(System.out);
+        }
+        return report.exitCode();
+    }
+
+    private void checkNewest(Repository repository, VerifyReport report) {
+        Restored newest =
+                Forecast.of(repository, Target.LATEST, Engines.at(scratchParent), progress)
+                        .outcome();
+        Stream.ofNullable(newest.shortfall()).forEach(report::fail);
+        report.lastCommit = newest.lastCommit() == null ? null : newest.lastCommit().toString();
+        // A mount that has seen no commit knows only that its image had them all.
+        Instant last = Objects.requireNonNullElse(newest.lastCommit(), newest.image().completed());
+        if (maxAge != null && last.plus(maxAge).isBefore(repository.platform().now())) {
+            report.fail(
+                    "the newest commit is of %s, more than %s ago: check the mount with ginja status"
+                            .formatted(Text.time(last), Text.duration(maxAge)));
+        }
+    }
+
+    private void tryOut(
+            Repository repository, Scratch scratch, Optional<String> sql, VerifyReport report)
+            throws IOException {
+        Directories.requireApart(store.url(), scratch.folder());
+        Directories.requireUnmounted(scratch.folder(), false);
+        try (WorkingDirectory copy = WorkingDirectory.open(scratch.data(), true)) {
+            Restored restored =
+                    Restore.run(
+                            repository,
+                            Target.LATEST,
+                            Engines.at(scratch.data()),
+                            copy.disk(),
+                            new SystemAccounts(),
+                            progress);
+            copy.keep();
+            progress.silence();
+            scratch.giveTo(copy.disk().status(RelativePath.ROOT).owner());
+            try {
+                Trial trial =
+                        Trial.of(
+                                new RootChain(repository).read(restored.entry()).processor(),
+                                scratch,
+                                copy.disk(),
+                                programs);
+                trial.start();
+                Trial.Checks checks = trial.check();
+                report.checked = checks.covered();
+                checks.faults().forEach(report::corrupt);
+                if (sql.isPresent()) {
+                    report.scriptOutput =
+                            scratch.run(
+                                            "the script",
+                                            trial.scriptRunner(),
+                                            sql.get().getBytes(StandardCharsets.UTF_8))
+                                    .orElseThrow(() -> scratch.failure("the script"));
+                }
+            } catch (GinjaException e) {
+                report.fail(e.problem() + "\n  hint: " + e.remedy());
+            }
+        }
+    }
+}

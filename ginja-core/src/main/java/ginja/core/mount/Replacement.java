@@ -1,0 +1,58 @@
+package ginja.core.mount;
+
+import ginja.core.GinjaException;
+import ginja.core.disk.Disk;
+import ginja.core.processor.Processor;
+import ginja.core.processor.Processors;
+import ginja.core.repository.Catalog;
+import ginja.core.repository.Repository;
+import ginja.core.repository.Rereading;
+import ginja.core.repository.RootChain;
+import ginja.core.restore.Restore;
+import ginja.core.restore.Seed;
+
+/** Decides whether a delta restore may replace what a directory holds. */
+public record Replacement(boolean discardsUnshipped, Runnable requireUnused) {
+    /** Returns the files that may be replaced, or refuses. It changes nothing. */
+    public Seed check(Repository repository, Processors processors, Disk disk, String directory) {
+        Seed seed = Seed.of(disk, requireUnused);
+        if (seed.isEmpty()) {
+            return seed;
+        }
+        return Rereading.run(
+                repository,
+                new RootChain(repository).newest(),
+                head -> {
+                    Processor processor = processors.named(head.processor());
+                    if (Restore.wasCutShort(disk, processor)) {
+                        return seed;
+                    }
+                    Provenance provenance =
+                            new Provenance(Catalog.of(repository, head), processor, disk, seed);
+                    provenance
+                            .foreignness()
+                            .ifPresent(
+                                    evidence -> {
+                                        throw new GinjaException(
+                                                "%s does not hold the database of %s: %s"
+                                                        .formatted(
+                                                                directory,
+                                                                repository.store().location(),
+                                                                evidence),
+                                                "check the path and the URL; to replace it all the same, empty it");
+                                    });
+                    if (!discardsUnshipped) {
+                        provenance
+                                .unshipped()
+                                .ifPresent(
+                                        loss -> {
+                                            throw new GinjaException(
+                                                    "%s %s, and --delta would destroy them"
+                                                            .formatted(directory, loss),
+                                                    "keep them with mount --reboot or by restoring elsewhere, or add --discard-unshipped");
+                                        });
+                    }
+                    return seed;
+                });
+    }
+}

@@ -1,0 +1,188 @@
+package ginja.core.verify;
+
+import ginja.core.DamageException;
+import ginja.core.format.ImageId;
+import ginja.core.format.Keys;
+import ginja.core.format.LogPosition;
+import ginja.core.format.RootEntry;
+import ginja.core.repository.Catalog;
+import ginja.core.repository.Range;
+import ginja.core.repository.Span;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableSet;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** Works out which instants and marks a restore could not reach without some objects. */
+final class Losses {
+    private final Catalog catalog;
+    private final List<Span> spans;
+    private final Set<Long> onCurrentBranch;
+    private final Map<String, Instant> soundUntil;
+
+    /** {@code soundUntil} has, for a damaged log object, the last instant before it. */
+    Losses(Catalog catalog, Map<String, Instant> soundUntil) {
+        this.catalog = catalog;
+        this.soundUntil = soundUntil;
+        List<Span> known;
+        Set<Long> current;
+        try {
+            known = catalog.spans();
+            current =
+                    catalog.spansTo(catalog.head().epoch(), catalog.end().position()).stream()
+                            .map(Span::entry)
+                            .collect(Collectors.toSet());
+        } catch (DamageException rootEntry) {
+            known = List.of();
+            current = Set.of();
+        }
+        this.spans = known;
+        this.onCurrentBranch = current;
+    }
+
+    Verification.Loss of(Set<String> damaged) {
+        if (spans.isEmpty()) {
+            // No time can be looked up, so no --to works.
+            return new Verification.Loss(
+                    List.of(
+                            new Range(
+                                    Instant.EPOCH,
+                                    catalog.head().written(),
+                                    catalog.head().epoch().number(),
+                                    false,
+                                    false)),
+                    List.of());
+        }
+        Set<ImageId> images =
+                damaged.stream()
+                        .flatMap(key -> Keys.image(key).stream())
+                        .collect(Collectors.toSet());
+        NavigableSet<String> log =
+                damaged.stream()
+                        .filter(key -> Keys.logObject(key).isPresent())
+                        .collect(Collectors.toCollection(TreeSet::new));
+        List<Range> ranges = new ArrayList<>();
+        for (Span span : spans) {
+            lostFrom(span, images, log)
+                    .ifPresent(
+                            from ->
+                                    add(
+                                            ranges,
+                                            new Range(
+                                                    from,
+                                                    span.to(),
+                                                    span.epoch().number(),
+                                                    !onCurrentBranch.contains(span.entry()),
+                                                    span.open())));
+        }
+        List<String> marks =
+                catalog.head().retention().marks().stream()
+                        .filter(mark -> isLost(mark, images, log))
+                        .map(RootEntry.Mark::name)
+                        .toList();
+        return new Verification.Loss(ranges, marks);
+    }
+
+    private Optional<Instant> lostFrom(Span span, Set<ImageId> images, NavigableSet<String> log) {
+        try {
+            Optional<RootEntry.Image> image =
+                    soundImage(span.image(), span.epoch(), span.end(), images);
+            if (image.isEmpty()) {
+                return Optional.of(span.from());
+            }
+            return firstDamage(image.get(), span.epoch(), span.end(), log)
+                    .map(
+                            key ->
+                                    key.compareTo(
+                                                            Keys.log(
+                                                                    span.epoch().number(),
+                                                                    span.start().lastObject()))
+                                                    <= 0
+                                            ? span.from()
+                                            : Collections.max(
+                                                    List.of(
+                                                            span.from(),
+                                                            soundUntil.getOrDefault(
+                                                                    key, span.from()))))
+                    .filter(from -> span.open() || from.isBefore(span.to()));
+        } catch (DamageException rootEntry) {
+            return Optional.of(span.from());
+        }
+    }
+
+    private boolean isLost(RootEntry.Mark mark, Set<ImageId> images, NavigableSet<String> log) {
+        try {
+            RootEntry entry = catalog.entry(mark.entry());
+            return soundImage(
+                            Objects.requireNonNull(entry.image()),
+                            entry.epoch(),
+                            mark.position(),
+                            images)
+                    .filter(
+                            image ->
+                                    firstDamage(image, entry.epoch(), mark.position(), log)
+                                            .isEmpty())
+                    .isEmpty();
+        } catch (DamageException rootEntry) {
+            return true;
+        }
+    }
+
+    /** The image itself, or the one that a restore would fall back to. */
+    private Optional<RootEntry.Image> soundImage(
+            RootEntry.Image best, RootEntry.Epoch epoch, LogPosition end, Set<ImageId> damaged) {
+        Predicate<RootEntry.Image> sound =
+                image -> Collections.disjoint(image.chain().images(), damaged);
+        return sound.test(best)
+                ? Optional.of(best)
+                : catalog.olderImages(best, epoch, end).stream().filter(sound).findFirst();
+    }
+
+    private Optional<String> firstDamage(
+            RootEntry.Image image,
+            RootEntry.Epoch epoch,
+            LogPosition end,
+            NavigableSet<String> log) {
+        return catalog.lineage(image, epoch, end).stretches().stream()
+                .flatMap(
+                        stretch ->
+                                Stream.ofNullable(
+                                                log.ceiling(
+                                                        Keys.log(
+                                                                stretch.from().epoch(),
+                                                                stretch.from().object())))
+                                        .filter(
+                                                key ->
+                                                        key.compareTo(
+                                                                        Keys.log(
+                                                                                stretch.end()
+                                                                                        .epoch(),
+                                                                                stretch.end()
+                                                                                        .lastObject()))
+                                                                <= 0))
+                .findFirst();
+    }
+
+    private static void add(List<Range> ranges, Range next) {
+        Range last = ranges.isEmpty() ? null : ranges.get(ranges.size() - 1);
+        if (last != null
+                && last.abandoned() == next.abandoned()
+                && !last.to().isBefore(next.from())
+                && (!last.abandoned() || last.epoch() == next.epoch())) {
+            ranges.set(
+                    ranges.size() - 1,
+                    new Range(last.from(), next.to(), next.epoch(), next.abandoned(), next.open()));
+        } else {
+            ranges.add(next);
+        }
+    }
+}

@@ -1,0 +1,30 @@
+package ginja.core.verify;
+
+import ginja.core.DamageException;
+import ginja.core.format.CorruptPage;
+import ginja.core.repository.Range;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a reading of the whole store found.
+ *
+ * @param lost what all the damage together keeps from being restored
+ * @param corruptPages those that the newest image holds
+ * @param warnings what could not be judged
+ */
+public record Verification(
+        long objects,
+        long bytes,
+        List<Finding> findings,
+        Loss lost,
+        List<CorruptPage> corruptPages,
+        List<String> warnings) {
+    /** What cannot be restored. The instants at the ends of a range may still be. */
+    public record Loss(List<Range> ranges, List<String> marks) {
+        public static final Loss NONE = new Loss(List.of(), List.of());
+    }
+
+    /** One damaged object, and what that alone would cost. Null if that is not worked out. */
+    public record Finding(DamageException damage, @Nullable Loss costs) {}
+}

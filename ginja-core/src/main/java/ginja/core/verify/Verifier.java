@@ -1,0 +1,300 @@
+package ginja.core.verify;
+
+import ginja.core.DamageException;
+import ginja.core.Progress;
+import ginja.core.format.CorruptPage;
+import ginja.core.format.Format;
+import ginja.core.format.Hash;
+import ginja.core.format.ImageId;
+import ginja.core.format.Keys;
+import ginja.core.format.LogObject;
+import ginja.core.format.LogPosition;
+import ginja.core.format.Manifest;
+import ginja.core.format.ObjectReader;
+import ginja.core.format.PackIndex;
+import ginja.core.format.Pages;
+import ginja.core.format.RootEntry;
+import ginja.core.platform.Pipeline;
+import ginja.core.repository.Catalog;
+import ginja.core.repository.Kept;
+import ginja.core.repository.Repository;
+import ginja.core.repository.Rereading;
+import ginja.core.repository.RootCache;
+import ginja.core.repository.RootChain;
+import ginja.core.store.RetryingStore;
+import ginja.core.store.StoredObject;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+
+/** Reads every object that the history needs. It only reads, and is safe beside a writer. */
+public final class Verifier {
+    private static final int DOWNLOADS = 16;
+    private static final int MAX_COSTED_FINDINGS = 50;
+
+    private final Repository repository;
+    private final Catalog catalog;
+    private final Progress progress;
+    private final Map<String, DamageException> damage = new TreeMap<>();
+    private final Set<String> seals = new TreeSet<>();
+    private final List<String> warnings = new ArrayList<>();
+    private final Pipeline<Runnable> reads;
+
+    /** For each damaged log object, when the sound one before it ends. */
+    private final Map<String, Instant> soundUntil = new HashMap<>();
+
+    private List<CorruptPage> corruptPages = List.of();
+    private long objects;
+    private long doneBytes;
+    private long totalBytes;
+
+    private Verifier(Catalog catalog, Progress progress) {
+        this.repository = catalog.repository();
+        this.catalog = catalog;
+        this.progress = progress;
+        this.reads = new Pipeline<>(repository.platform(), "download", DOWNLOADS, Runnable::run);
+    }
+
+    /** Throws if the newest root entry is damaged, as nothing can then be restored or checked. */
+    public static Verification run(Repository repository, Progress progress) {
+        RootEntry first = new RootChain(repository).newest();
+        repository.store().setPatience(RetryingStore.Patience.WORKING);
+        return Rereading.run(
+                repository,
+                first,
+                head -> new Verifier(Catalog.of(repository, head), progress).run());
+    }
+
+    private Verification run() {
+        // Before the long reading, in which the ends of its epochs' logs may be collected.
+        Losses losses = new Losses(catalog, soundUntil);
+        try (reads) {
+            checkRootChain();
+            kept().ifPresent(this::checkObjects);
+        }
+        progress.update("verifying", 1, 1);
+        forgetWhatHasExpired();
+        if (catalog.end().highest() > catalog.end().objects()) {
+            warnings.add(
+                    "%s is missing, and later objects are not: if the writer is gone, they were in flight"
+                            .formatted(
+                                    Keys.log(catalog.end().epoch(), catalog.end().objects() + 1)));
+        }
+        List<Verification.Finding> findings = new ArrayList<>();
+        damage.forEach(
+                (key, found) ->
+                        findings.add(
+                                new Verification.Finding(
+                                        found,
+                                        findings.size() < MAX_COSTED_FINDINGS
+                                                ? losses.of(Set.of(key))
+                                                : null)));
+        return new Verification(
+                objects,
+                doneBytes,
+                findings,
+                damage.isEmpty() ? Verification.Loss.NONE : losses.of(damage.keySet()),
+                corruptPages,
+                warnings);
+    }
+
+    /** Entries and seals are never deleted, however old they are. */
+    private void checkRootChain() {
+        RootChain roots = new RootChain(repository);
+
+        for (long next = 1; next <= catalog.head().index(); next++) {
+            long index = next;
+            check(
+                    Keys.root(index),
+                    0,
+                    () -> roots.read(index),
+                    entry -> {
+                        if (entry.epoch().number() == index && entry.epoch().branch() != null) {
+                            LogPosition seal = entry.epoch().branch().sealedAt();
+                            seals.add(Keys.log(seal.epoch(), seal.object()));
+                        }
+                    });
+        }
+        reads.finish();
+        for (String key : seals) {
+            check(
+                    key,
+                    0,
+                    () -> LogObject.readHeader(repository.read(key)),
+                    batch ->
+                            batch.ifPresent(
+                                    header ->
+                                            note(new DamageException(key, "is no longer a seal"))));
+        }
+        reads.finish();
+    }
+
+    /** Without a root entry, only what the entries after it name is known to be needed. */
+    private Optional<Kept> kept() {
+        RootEntry head = catalog.head();
+        try {
+            return Optional.of(catalog.kept());
+        } catch (DamageException e) {
+            note(e);
+            warnings.add(
+                    "because of %s, objects that only older root entries need are not checked"
+                            .formatted(e.object()));
+        }
+        try {
+            long sound =
+                    1
+                            + damage.keySet().stream()
+                                    .flatMap(key -> Keys.rootIndex(key).stream())
+                                    .reduce(0L, Math::max);
+            return Optional.of(
+                    Kept.by(
+                            head.keeping(
+                                    head.retention()
+                                            .withKeptFrom(
+                                                    Math.max(sound, head.retention().keptFrom()))
+                                            .withMarks(List.of())),
+                            new RootCache(repository)));
+        } catch (DamageException e) {
+            return Optional.empty();
+        }
+    }
+
+    private void checkObjects(Kept kept) {
+        Map<String, Long> largeSizes = new HashMap<>();
+        for (StoredObject object : repository.store().scan("0", "")) {
+            if (!kept.hasDropped(object.key())) {
+                totalBytes += object.sizeBytes();
+                // They bound the memory of the downloads, and small objects can be millions.
+                if (object.sizeBytes() > Format.FRAME_BYTES) {
+                    largeSizes.put(object.key(), object.sizeBytes());
+                }
+            }
+        }
+        kept.images().forEach(this::checkImage);
+        for (Kept.Batches batches : kept.log()) {
+            long last =
+                    batches.epoch() == catalog.end().epoch()
+                            ? Math.min(batches.last(), catalog.end().objects())
+                            : batches.last();
+            checkLog(batches, last, largeSizes);
+        }
+        reads.finish();
+    }
+
+    private void checkImage(ImageId id) {
+        Manifest manifest;
+        try {
+            manifest = repository.manifest(id);
+            objects++;
+        } catch (DamageException e) {
+            note(e);
+            return;
+        }
+        if (catalog.head().image() != null && id.equals(catalog.head().image().id())) {
+            corruptPages = manifest.corruptPages();
+        }
+        for (Manifest.Pack pack : manifest.packs()) {
+            String key = Keys.pack(id, pack.number());
+            check(key, pack.sizeBytes(), () -> readPack(key, pack), bytes -> doneBytes += bytes);
+        }
+    }
+
+    /**
+     * The index is read as a restore reads it, which also proves that it is the manifest's pack.
+     */
+    private long readPack(String key, Manifest.Pack pack) {
+        PackIndex index =
+                PackIndex.decode(
+                        repository.readFrames(
+                                key,
+                                pack.salt(),
+                                pack.indexFrame(),
+                                pack.indexOffset(),
+                                pack.sizeBytes()));
+        ObjectReader whole = repository.read(key);
+        for (PackIndex.Page page : index.pages()) {
+            if (page.slot() != PackIndex.NO_SLOT
+                    && !Hash.of(whole.getRaw(Pages.BYTES), 0, Pages.BYTES).equals(page.hash())) {
+                throw whole.damage("has a page that differs from its hash");
+            }
+        }
+        PackIndex.decode(whole);
+        return pack.sizeBytes();
+    }
+
+    private record Batch(Instant lastRecord, long bytes) {}
+
+    private void checkLog(Kept.Batches batches, long last, Map<String, Long> largeSizes) {
+        for (long number = batches.first(); number <= last; number++) {
+            String key = Keys.log(batches.epoch(), number);
+            String next = Keys.log(batches.epoch(), number + 1);
+            check(
+                    key,
+                    largeSizes.getOrDefault(key, 0L),
+                    () -> readBatch(key),
+                    batch -> {
+                        doneBytes += batch.bytes();
+                        soundUntil.remove(key);
+                        soundUntil.put(next, batch.lastRecord());
+                    });
+        }
+    }
+
+    private Batch readBatch(String key) {
+        byte[] bytes =
+                repository
+                        .store()
+                        .get(key)
+                        .orElseThrow(() -> new DamageException(key, "is missing"));
+        ObjectReader in = repository.reader(key, bytes);
+        LogObject.Header header =
+                LogObject.readHeader(in)
+                        .orElseThrow(() -> in.damage("is a seal where a batch was confirmed"));
+        LogObject.readEntries(in, (number, entry) -> {});
+        return new Batch(header.lastRecord(), bytes.length);
+    }
+
+    /** Reads beside other reads, and hands the result on in order, on the caller's thread. */
+    private <T> void check(String key, long bytes, Supplier<T> read, Consumer<T> sound) {
+        reads.add(
+                bytes,
+                () -> {
+                    try {
+                        T result = read.get();
+                        return () -> {
+                            objects++;
+                            sound.accept(result);
+                            progress.update(
+                                    "verifying", doneBytes, Math.max(totalBytes, doneBytes + 1));
+                        };
+                    } catch (DamageException e) {
+                        return () -> damage.putIfAbsent(key, e);
+                    }
+                });
+    }
+
+    private void note(DamageException found) {
+        damage.putIfAbsent(found.object(), found);
+    }
+
+    private void forgetWhatHasExpired() {
+        RootEntry newest = new RootChain(repository).newest();
+        if (damage.isEmpty() || newest.index() == catalog.head().index()) {
+            return;
+        }
+        try {
+            Kept now = Kept.by(newest, new RootCache(repository));
+            damage.keySet().removeIf(key -> !seals.contains(key) && now.hasDropped(key));
+        } catch (DamageException nothingIsCollectedThen) {
+            note(nothingIsCollectedThen);
+        }
+    }
+}

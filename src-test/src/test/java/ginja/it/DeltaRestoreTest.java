@@ -1,0 +1,157 @@
+package ginja.it;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import ginja.it.harness.BlackBox;
+import ginja.it.harness.Bucket;
+import ginja.it.harness.Child;
+import ginja.it.harness.Command;
+import ginja.it.harness.Lab;
+import ginja.it.harness.Machine;
+import ginja.it.harness.Mounts;
+import ginja.it.harness.MySql;
+import ginja.it.harness.MySqlTemplates;
+import ginja.it.harness.MySqlVersion;
+import ginja.it.harness.Outcome;
+import ginja.it.harness.Recorder;
+import ginja.it.harness.Site;
+import ginja.it.harness.Tree;
+import ginja.it.harness.Wait;
+import ginja.it.store.FaultProxy;
+import java.time.Instant;
+import java.util.Arrays;
+import java.util.List;
+import java.util.function.Predicate;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+
+/** A restore onto files that are mostly right already. */
+@BlackBox
+@Tag("minio")
+@Tag("invariant-21")
+class DeltaRestoreTest {
+    private static final Predicate<FaultProxy.Request> PACK_DOWNLOAD =
+            request -> request.method().equals("GET") && request.path().contains("/pack-");
+
+    @Test
+    void aCopyIsRefreshedFromFewPagesUnlessItHasCommitsOfItsOwn(Lab lab) {
+        Site primary = Site.withCluster(lab).boot("--safety=1", "--image-every=0");
+        Site copy = primary.another("copy");
+        copy.bucket().network().inject(Bucket.LOG_DOWNLOAD, FaultProxy.Fault.hang(), Bucket.ALWAYS);
+        Recorder first = Recorder.commit(primary.database(), 5);
+        Child killed = copy.ginja().startRestore(copy.directory());
+        Wait.until("the image", () -> copy.bucket().count(Bucket.LOG_DOWNLOAD) > 0);
+        Child.kill(List.of(killed));
+        copy.bucket().network().clearFaults();
+        long full = packBytes(copy);
+
+        first.assertAllIn(copy.restore());
+        long resumed = packBytes(copy) - full;
+        assertThat(resumed).as("bytes of a resumed restore").isLessThan(full / 5);
+        delta(copy).assertRefusal(1, "in use");
+        copy.database().stop();
+
+        Recorder second = Recorder.commit(primary.database(), 5);
+        primary.database().execute("DROP TABLE pgbench_tellers", "CHECKPOINT");
+        primary.mount().awaitStatus("an image", status -> status.images() > 1);
+        lab.check(
+                Command.shell(
+                        "cd \"$1\"; touch junk; head -c 99 /dev/urandom | dd of=global/1262 conv=notrunc",
+                        copy.directory()));
+        delta(copy).assertSuccess();
+        long delta = packBytes(copy) - full - resumed;
+        System.out.printf(
+                "MEASURED bytes of packs: %d in full, %d resumed, %d by delta%n",
+                full, resumed, delta);
+        assertThat(delta).isLessThan(full / 2);
+        assertThat(copy.directory().resolve("junk")).doesNotExist();
+        copy.database().start();
+        second.assertAllIn(copy.database());
+
+        Recorder.commit(copy.database(), 3);
+        copy.database().stop();
+        copy.unchangedBy(() -> delta(copy))
+                .assertRefusal(1, "holds 3 commits", "--discard-unshipped");
+    }
+
+    /** Scenario 8. */
+    @Test
+    void aCrashedPrimaryKeepsItsUnshippedCommitsUntilToldOtherwise(Lab lab) {
+        Site site = Site.withCluster(lab).boot("--batch-timeout=1m");
+        Recorder shipped = Recorder.commit(site.database(), 5);
+        site.mount().flush();
+        Recorder unshipped = Recorder.commit(site.database(), 4);
+        Child.kill(List.of(site.mount().process(), site.database().process()));
+        Mounts.detachAll(lab, site.directory());
+
+        site.refuses("--recover", "--delta", "--take-over")
+                .assertRefusal(1, "holds 4 commits that were never shipped", "--reboot");
+
+        String log = site.bucket().logKeys().get(0);
+        byte[] sound = site.bucket().objects().get(log).orElseThrow();
+        site.bucket().objects().put(log, Arrays.copyOf(sound, sound.length - 1));
+        List<String> files = Tree.fingerprint(lab, site.directory());
+        delta(site, "--discard-unshipped").assertRefusal(3, log);
+        assertThat(Tree.fingerprint(lab, site.directory()))
+                .as("what may be the last copy")
+                .containsAll(files.subList(1, files.size()));
+        site.bucket().objects().put(log, sound);
+
+        site.recover("--delta", "--discard-unshipped", "--safety=1");
+        shipped.assertAllIn(site.database());
+        assertThat(unshipped.missingFrom(site.database())).hasSize(4);
+        Recorder later = Recorder.commit(site.database(), 5);
+        site.lose();
+        later.assertAllIn(site.restore());
+        site.database().stop();
+
+        Site stranger = site.another("stranger");
+        stranger.database().initdb("--no-sync");
+        stranger.unchangedBy(() -> delta(stranger, "--discard-unshipped"))
+                .assertRefusal(
+                        1,
+                        stranger.database().systemIdentifier(),
+                        site.database().systemIdentifier());
+    }
+
+    @Test
+    @Tag("mariadb")
+    void aMistakeIsUndoneInPlace(Lab lab) {
+        Machine<MySql> machine = MySqlTemplates.small(lab, MySqlVersion.mariadb()).boot();
+        Recorder recorder = Recorder.start(machine.database(), 2);
+        recorder.awaitMore(200);
+        recorder.stop();
+        machine.database()
+                .execute("UPDATE sbtest1 SET k = k + 1", "RENAME TABLE counted TO renamed");
+        Instant before = Instant.now();
+        machine.database().execute("DROP TABLE recorded", "TRUNCATE renamed");
+        machine.database().stop();
+        machine.mount().unmount();
+
+        machine.recover("--delta", "--to", before);
+        recorder.assertAllIn(machine.database());
+        assertThat(machine.database().number("SELECT count(*) FROM renamed")).isEqualTo(2);
+    }
+
+    private static Outcome delta(Machine<?> machine, Object... more) {
+        return machine.ginja()
+                .run(
+                        Command.of(
+                                        "restore",
+                                        "--delta",
+                                        "--store",
+                                        machine.ginja().store(),
+                                        machine.directory())
+                                .with(more)
+                                .words()
+                                .toArray());
+    }
+
+    private static long packBytes(Machine<?> machine) {
+        return machine.bucket().network().requests().stream()
+                .filter(PACK_DOWNLOAD)
+                .map(request -> request.headers().get("range").split("[=-]", -1))
+                .mapToLong(range -> Long.parseLong(range[2]) - Long.parseLong(range[1]) + 1)
+                .sum();
+    }
+}
