@@ -30,6 +30,7 @@ import org.junit.jupiter.api.Test;
 @Tag("minio")
 @Tag("invariant-21")
 class DeltaRestoreTest {
+    private static final String KEEP_WAL = "wal_keep_size=64MB";
     private static final Predicate<FaultProxy.Request> PACK_DOWNLOAD =
             request -> request.method().equals("GET") && request.path().contains("/pack-");
 
@@ -45,7 +46,10 @@ class DeltaRestoreTest {
         copy.bucket().network().clearFaults();
         long full = packBytes(copy);
 
-        first.assertAllIn(copy.restore());
+        copy.ginja().restore(copy.directory()).assertSuccess();
+        // With segments of 1 MB, the WAL that tells of its commits would soon be gone.
+        copy.database().start(KEEP_WAL);
+        first.assertAllIn(copy.database());
         long resumed = packBytes(copy) - full;
         assertThat(resumed).as("bytes of a resumed restore").isLessThan(full / 5);
         delta(copy).assertRefusal(1, "in use");
@@ -65,13 +69,14 @@ class DeltaRestoreTest {
                 full, resumed, delta);
         assertThat(delta).isLessThan(full / 2);
         assertThat(copy.directory().resolve("junk")).doesNotExist();
-        copy.database().start();
+        copy.database().start(KEEP_WAL);
         second.assertAllIn(copy.database());
 
         Recorder.commit(copy.database(), 3);
         copy.database().stop();
-        copy.unchangedBy(() -> delta(copy))
-                .assertRefusal(1, "holds 3 commits", "--discard-unshipped");
+        List<String> files = Tree.fingerprint(lab, copy.directory());
+delta(copy).assertRefusal(1, "holds 3 commits", "--discard-unshipped");
+assertThat(Tree.fingerprint(lab, copy.directory())).isEqualTo(files);
     }
 
     /** Scenario 8. */

@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
@@ -24,6 +25,11 @@ public class Scratch implements AutoCloseable {
     private static final String CLIENT = "client";
     private static final int LOG_LINES_SHOWN = 15;
     private static final long STOP_SECONDS = 10;
+
+    /** How a client says that its server is not up, or not yet. Waiting mends no other error. */
+    private static final Pattern NOT_READY =
+            Pattern.compile(
+                    "Is the server running|database system is|closed the connection|ERROR 20(02|13)");
 
     private final Path folder;
     private final List<Process> servers = new ArrayList<>();
@@ -119,8 +125,7 @@ public class Scratch implements AutoCloseable {
             if (run(CLIENT, client, "SELECT 1;".getBytes(StandardCharsets.UTF_8)).isPresent()) {
                 return true;
             }
-            if (errors(CLIENT)
-                    .matches("(?s)(setpriv:|.*(denied|does not exist|not permitted)).*")) {
+            if (!NOT_READY.matcher(errors(CLIENT)).find()) {
                 throw failure(CLIENT);
             }
             LockSupport.parkNanos(Duration.ofMillis(pause).toNanos());

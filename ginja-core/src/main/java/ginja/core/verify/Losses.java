@@ -11,6 +11,7 @@ import ginja.core.repository.Span;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableSet;
@@ -56,10 +57,7 @@ final class Losses {
                     List.of(
                             new Range(
                                     Instant.EPOCH,
-                                    catalog.head().written(),
-                                    catalog.head().epoch().number(),
-                                    false,
-                                    false)),
+                                    catalog.repository().platform().now(), catalog.head().epoch().number(), false, true)),
                     List.of());
         }
         Set<ImageId> images =
@@ -84,12 +82,46 @@ final class Losses {
                                                     !onCurrentBranch.contains(span.entry()),
                                                     span.open())));
         }
+        damaged.stream()
+                .flatMap(key -> Keys.rootIndex(key).stream())
+                .filter(index -> index >= catalog.head().retention().keptFrom())
+                .flatMap(this::gapsAround)
+                .distinct()
+                .forEach(ranges::add);
+        ranges.sort(Comparator.comparing(Range::from));
         List<String> marks =
                 catalog.head().retention().marks().stream()
                         .filter(mark -> isLost(mark, images, log))
                         .map(RootEntry.Mark::name)
                         .toList();
         return new Verification.Loss(ranges, marks);
+    }
+
+    /** What only a root entry told of has no span, and lies between the entries beside it. */
+    private Stream<Range> gapsAround(long index) {
+        List<RootEntry> entries = catalog.entries();
+        Instant before =
+                entries.stream()
+                        .filter(entry -> entry.index() < index)
+                        .map(RootEntry::written)
+                        .reduce(Instant.EPOCH, (older, newer) -> newer);
+        Instant after =
+                entries.stream()
+                        .filter(entry -> entry.index() > index)
+                        .map(RootEntry::written)
+                        .findFirst()
+                        .orElse(Instant.MAX);
+        List<Range> gaps = new ArrayList<>();
+        Instant covered = Collections.min(List.of(before, entries.get(0).written()));
+        for (Span span : spans) {
+            if (span.from().isAfter(covered)
+                    && span.from().isAfter(before)
+                    && covered.isBefore(after)) {
+                gaps.add(new Range(covered, span.from(), span.epoch().number(), false, false));
+            }
+            covered = Collections.max(List.of(covered, span.to()));
+        }
+        return gaps.stream();
     }
 
     private Optional<Instant> lostFrom(Span span, Set<ImageId> images, NavigableSet<String> log) {

@@ -80,7 +80,7 @@ public final class Verifier {
             checkRootChain();
             kept().ifPresent(this::checkObjects);
         }
-        progress.update("verifying", 1, 1);
+        progress.update("verifying", doneBytes, doneBytes);
         forgetWhatHasExpired();
         if (catalog.end().highest() > catalog.end().objects()) {
             warnings.add(
@@ -272,8 +272,9 @@ public final class Verifier {
                         return () -> {
                             objects++;
                             sound.accept(result);
-                            progress.update(
-                                    "verifying", doneBytes, Math.max(totalBytes, doneBytes + 1));
+                            if (doneBytes < totalBytes) {
+                                progress.update("verifying", doneBytes, totalBytes);
+                            }
                         };
                     } catch (DamageException e) {
                         return () -> damage.putIfAbsent(key, e);

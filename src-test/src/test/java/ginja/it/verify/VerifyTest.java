@@ -102,7 +102,7 @@ class VerifyTest {
                 .contains("CHECK TABLE of", "7 rows");
         assertThat(machine.directory().resolve(logs.get(0))).hasBinaryContent(binlog);
 
-        assertRotIsNamed(machine, "shop/sbtest1.ibd", 16_384 * 20, () -> {});
+        assertRotIsNamed(machine, "shop/sbtest1.ibd", 2 * 16_384, () -> {});
         Outcome rotten = verify(machine, options);
         assertThat(rotten.exitCode()).isEqualTo(3);
         assertThat(rotten.stdout())
