@@ -43,7 +43,6 @@ final class PostgresTrial implements Trial {
             """
         DROP ROLE IF EXISTS %1$s
         CREATE ROLE %1$s SUPERUSER LOGIN
-        ALTER ROLE %1$s SET session_preload_libraries = ''
         ALTER ROLE %1$s SET statement_timeout = 0
         ALTER ROLE %1$s SET default_transaction_read_only = off
         ALTER ROLE %1$s SET session_replication_role = replica
@@ -181,7 +180,7 @@ final class PostgresTrial implements Trial {
                 "-d",
                 "postgresql:///"
                         + database
-                        + "?client_encoding=UTF8&options=-cclient_min_messages%3Dwarning");
+                        + "?client_encoding=UTF8&options=-cclient_min_messages%3Dwarning%20-csession_preload_libraries%3D");
     }
 
     private List<String> command(List<String> first, List<String> options, List<String> last) {
