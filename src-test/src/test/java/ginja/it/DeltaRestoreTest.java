@@ -75,8 +75,8 @@ class DeltaRestoreTest {
         Recorder.commit(copy.database(), 3);
         copy.database().stop();
         List<String> files = Tree.fingerprint(lab, copy.directory());
-delta(copy).assertRefusal(1, "holds 3 commits", "--discard-unshipped");
-assertThat(Tree.fingerprint(lab, copy.directory())).isEqualTo(files);
+        delta(copy).assertRefusal(1, "holds 3 commits", "--discard-unshipped");
+        assertThat(Tree.fingerprint(lab, copy.directory())).isEqualTo(files);
     }
 
     /** Scenario 8. */

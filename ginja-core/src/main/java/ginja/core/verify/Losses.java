@@ -57,7 +57,10 @@ final class Losses {
                     List.of(
                             new Range(
                                     Instant.EPOCH,
-                                    catalog.repository().platform().now(), catalog.head().epoch().number(), false, true)),
+                                    catalog.repository().platform().now(),
+                                    catalog.head().epoch().number(),
+                                    false,
+                                    true)),
                     List.of());
         }
         Set<ImageId> images =
