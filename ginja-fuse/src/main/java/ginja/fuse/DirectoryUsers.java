@@ -6,7 +6,12 @@ import java.io.UncheckedIOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /** Finds who uses a directory. It reads the links in /proc, and never follows one into a mount. */
@@ -17,21 +22,44 @@ final class DirectoryUsers {
 
     static List<String> of(Path directory) {
         long self = ProcessHandle.current().pid();
+        Optional<MountTable.Place> place =
+                MountTable.placesFor(PROC.resolve("self")).apply(directory);
+        Map<Optional<Path>, Function<Path, Optional<MountTable.Place>>> byNamespace =
+                new HashMap<>();
+        Predicate<Path> uses =
+                process -> {
+                    Function<Path, Optional<MountTable.Place>> places =
+                            byNamespace.computeIfAbsent(
+                                    MountProbe.readLinkNow(process.resolve("ns/mnt")),
+                                    namespace -> MountTable.placesFor(process));
+                    // A container, or a bind mount, shows the same files under another path.
+                    return openPaths(process)
+                            .anyMatch(
+                                    path ->
+                                            path.startsWith(directory)
+                                                    || place.flatMap(
+                                                                    ours ->
+                                                                            places.apply(path)
+                                                                                    .filter(
+                                                                                            ours
+                                                                                                    ::holds))
+                                                            .isPresent());
+                };
         return entries(PROC).stream()
                 .map(process -> process.getFileName().toString())
                 .filter(name -> name.chars().allMatch(Character::isDigit))
                 .map(Long::valueOf)
-                .filter(pid -> pid != self && uses(PROC.resolve(pid.toString()), directory))
+                .filter(pid -> pid != self && uses.test(PROC.resolve(pid.toString())))
                 .sorted()
                 .map(pid -> "%s (pid %s)".formatted(nameOf(pid), pid))
                 .toList();
     }
 
-    private static boolean uses(Path process, Path directory) {
+    private static Stream<Path> openPaths(Path process) {
         return Stream.concat(
                         Stream.of(process.resolve("cwd")), entries(process.resolve("fd")).stream())
                 .flatMap(link -> MountProbe.readLinkNow(link).stream())
-                .anyMatch(target -> target.startsWith(directory));
+                .filter(Path::isAbsolute);
     }
 
     /** Empty for a process that has ended, or is another user's. */

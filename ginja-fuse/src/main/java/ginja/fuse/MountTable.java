@@ -11,6 +11,7 @@ import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -43,7 +44,16 @@ public final class MountTable {
         }
     }
 
-    private record Line(String id, String parentId, Entry entry) {}
+    private record Line(String id, String parentId, Path root, Entry entry) {}
+
+    /**
+     * Where a path is in its file system, which is the same through any bind mount or container.
+     */
+    record Place(String device, Path path) {
+        boolean holds(Place other) {
+            return device.equals(other.device) && other.path.startsWith(path);
+        }
+    }
 
     private MountTable() {}
 
@@ -60,7 +70,10 @@ public final class MountTable {
             Path name = names.remove();
             Path next = resolved.resolve(name).normalize();
             boolean inFuse =
-                    covering(table, resolved).filter(e -> e.type().startsWith("fuse")).isPresent();
+                    lineCovering(table, resolved)
+                            .map(Line::entry)
+                            .filter(e -> e.type().startsWith("fuse"))
+                            .isPresent();
             Optional<Path> target = inFuse ? probe.readLink(next) : MountProbe.readLinkNow(next);
             if (target.isEmpty()) {
                 resolved = next;
@@ -86,7 +99,7 @@ public final class MountTable {
 
     /** The mount that holds the path. */
     public static Optional<Entry> covering(Path resolved) {
-        return covering(read(), resolved);
+        return lineCovering(read(), resolved).map(Line::entry);
     }
 
     /** Whether the mount's process is gone. One that is merely slow, or stopped, is not. */
@@ -138,7 +151,7 @@ public final class MountTable {
     }
 
     /** Descends as a path lookup does, because a mount can hide deeper ones that came before it. */
-    private static Optional<Entry> covering(List<Line> table, Path resolved) {
+    private static Optional<Line> lineCovering(List<Line> table, Path resolved) {
         List<Line> onPath =
                 table.stream().filter(l -> resolved.startsWith(l.entry().mountpoint())).toList();
         Optional<Line> top = Optional.empty();
@@ -148,7 +161,7 @@ public final class MountTable {
             Line parent = next.get();
             next = shallowest(onPath.stream().filter(line -> isChild(line, parent)).toList());
         }
-        return top.map(Line::entry);
+        return top;
     }
 
     private static boolean isBase(Line line, List<Line> lines) {
@@ -167,10 +180,35 @@ public final class MountTable {
         return line.entry().mountpoint().getNameCount();
     }
 
+    /** Finds the places of paths as a process sees them. One that has ended sees none. */
+    static Function<Path, Optional<Place>> placesFor(Path process) {
+        List<Line> table;
+        try {
+            table = read(process.resolve("mountinfo"));
+        } catch (GinjaException ended) {
+            return path -> Optional.empty();
+        }
+        return path ->
+                lineCovering(table, path)
+                        .map(
+                                line ->
+                                        new Place(
+                                                line.entry().device(),
+                                                line.root()
+                                                        .resolve(
+                                                                line.entry()
+                                                                        .mountpoint()
+                                                                        .relativize(path))));
+    }
+
     private static List<Line> read() {
+        return read(MOUNTINFO);
+    }
+
+    private static List<Line> read(Path mountinfo) {
         try {
             List<Line> table = new ArrayList<>();
-            String text = Files.readString(MOUNTINFO, StandardCharsets.ISO_8859_1);
+            String text = Files.readString(mountinfo, StandardCharsets.ISO_8859_1);
             for (String line : text.split("\n", -1)) {
                 if (!line.isEmpty()) {
                     table.add(parse(List.of(line.split(" ", -1))));
@@ -178,7 +216,7 @@ public final class MountTable {
             }
             return table;
         } catch (IOException e) {
-            throw new GinjaException("cannot read " + MOUNTINFO, "mount /proc", e);
+            throw new GinjaException("cannot read " + mountinfo, "mount /proc", e);
         }
     }
 
@@ -192,7 +230,8 @@ public final class MountTable {
                         RawNames.toText(unescape(fields.get(separator + 2))),
                         fields.get(2),
                         List.of(fields.get(separator + 3).split(",", -1)));
-        return new Line(fields.get(0), fields.get(1), entry);
+        return new Line(
+                fields.get(0), fields.get(1), RawNames.toPath(unescape(fields.get(3))), entry);
     }
 
     private static String unescape(String field) {

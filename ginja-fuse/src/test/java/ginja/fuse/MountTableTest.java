@@ -82,6 +82,25 @@ class MountTableTest {
     }
 
     @Test
+    @Tag("root")
+    void aProcessInAContainerIsAUserToo() throws IOException {
+        Shell.run(scratch, "mkdir data elsewhere");
+        Process contained =
+                Shell.start(
+                        scratch,
+                        "exec unshare -m sh -c 'mount --bind data elsewhere; cd elsewhere; echo in; exec cat'");
+        try {
+            assertThat(contained.inputReader().readLine()).isEqualTo("in");
+            assertThat(MountTable.users(scratch.resolve("data")))
+                    .singleElement()
+                    .asString()
+                    .endsWith("(pid " + contained.pid() + ")");
+        } finally {
+            Shell.stop(contained);
+        }
+    }
+
+    @Test
     void aMountOutlivesItsProcessAndIsClearedOnlyOnceUnused() throws IOException {
         Path data = scratch.resolve("data");
         Shell.run(scratch, "mkdir data; touch data/file");

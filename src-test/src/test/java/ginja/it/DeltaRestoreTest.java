@@ -8,6 +8,7 @@ import ginja.it.harness.Child;
 import ginja.it.harness.Command;
 import ginja.it.harness.Lab;
 import ginja.it.harness.Machine;
+import ginja.it.harness.Mount;
 import ginja.it.harness.Mounts;
 import ginja.it.harness.MySql;
 import ginja.it.harness.MySqlTemplates;
@@ -18,6 +19,7 @@ import ginja.it.harness.Site;
 import ginja.it.harness.Tree;
 import ginja.it.harness.Wait;
 import ginja.it.store.FaultProxy;
+import java.nio.file.Path;
 import java.time.Instant;
 import java.util.Arrays;
 import java.util.List;
@@ -96,6 +98,7 @@ class DeltaRestoreTest {
         byte[] sound = site.bucket().objects().get(log).orElseThrow();
         site.bucket().objects().put(log, Arrays.copyOf(sound, sound.length - 1));
         List<String> files = Tree.fingerprint(lab, site.directory());
+        delta(site).assertRefusal(1, "can no longer restore");
         delta(site, "--discard-unshipped").assertRefusal(3, log);
         assertThat(Tree.fingerprint(lab, site.directory()))
                 .as("what may be the last copy")
@@ -109,6 +112,19 @@ class DeltaRestoreTest {
         site.lose();
         later.assertAllIn(site.restore());
         site.database().stop();
+
+        Path parent = lab.directory("parent");
+        lab.check(Command.of("mv", site.directory(), parent));
+        site.ginja()
+                .run(
+                        "restore",
+                        "--delta",
+                        "--discard-unshipped",
+                        "--store",
+                        site.ginja().store(),
+                        parent)
+                .assertRefusal(1, "nothing in it is known");
+        lab.check(Command.of("mv", parent.resolve("primary"), lab.path("")));
 
         Site stranger = site.another("stranger");
         stranger.database().initdb("--no-sync");
@@ -132,6 +148,18 @@ class DeltaRestoreTest {
         machine.database().execute("DROP TABLE recorded", "TRUNCATE renamed");
         machine.database().stop();
         machine.mount().unmount();
+
+        machine.bucket()
+                .network()
+                .inject(Bucket.ROOT_UPLOAD, FaultProxy.Fault.hang(), Bucket.ALWAYS);
+        long entries = machine.bucket().count(Bucket.ROOT_UPLOAD);
+        Mount cut =
+                machine.ginja()
+                        .startMount("--recover", machine.directory(), "--delta", "--take-over");
+        Wait.until("the takeover", () -> machine.bucket().count(Bucket.ROOT_UPLOAD) > entries);
+        cut.kill();
+        machine.bucket().network().clearFaults();
+        machine.mountWith("--reboot").unmount();
 
         machine.recover("--delta", "--to", before);
         recorder.assertAllIn(machine.database());

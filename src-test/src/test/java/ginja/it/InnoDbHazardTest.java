@@ -34,7 +34,9 @@ class InnoDbHazardTest {
         Machine<MySql> machine = MySqlTemplates.small(lab, version);
         Mount mount = machine.mountWith("--boot");
         MySql database = machine.database();
-        database.start(REDO_SYNC + "=2");
+        // With its temporary tablespace under another name, its start is not seen.
+        database.start(REDO_SYNC + "=2", "innodb_temp_data_file_path=scratch:12M:autoextend");
+        Recorder.commit(database, 1);
         awaitReason(mount, REDO_SYNC);
         database.stop();
 
@@ -150,7 +152,9 @@ class InnoDbHazardTest {
         awaitReason(machine.mount(), REDO_SYNC);
         machine.database().stop();
 
-        lab.check(Command.shell("cd \"$1\"; rm -rf shop *", machine.directory()));
+        lab.check(Command.shell("cd \"$1\"; mv ib_logfile0 ..; rm -rf shop", machine.directory()));
+        awaitReason(machine.mount(), "lacks the redo log");
+        lab.check(Command.shell("cd \"$1\"; rm -rf *", machine.directory()));
         awaitReason(machine.mount(), "has been removed");
         machine.database().initialize("innodb_log_file_size=8M");
         awaitReason(machine.mount(), "has replaced");

@@ -1,8 +1,11 @@
 package ginja.core.mount;
 
+import ginja.core.DamageException;
+import ginja.core.Progress;
 import ginja.core.disk.Disk;
 import ginja.core.disk.FileStatus;
 import ginja.core.disk.FileType;
+import ginja.core.disk.RelativePath;
 import ginja.core.format.Keys;
 import ginja.core.format.LogObject;
 import ginja.core.format.LogPosition;
@@ -10,14 +13,18 @@ import ginja.core.format.LogRecord;
 import ginja.core.format.ObjectReader;
 import ginja.core.format.RootEntry;
 import ginja.core.processor.EngineLog;
+import ginja.core.processor.FileClass;
 import ginja.core.processor.Processor;
+import ginja.core.processor.Processors;
 import ginja.core.repository.Catalog;
 import ginja.core.repository.Repository;
+import ginja.core.restore.Forecast;
 import ginja.core.restore.Seed;
 import ginja.core.restore.Stamp;
+import ginja.core.restore.Target;
+import ginja.core.restore.UnreachableException;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.concurrent.atomic.AtomicLong;
@@ -31,15 +38,17 @@ final class Provenance {
 
     private final Catalog catalog;
     private final Repository repository;
+    private final Processors processors;
     private final Processor processor;
     private final Disk disk;
     private final Seed seed;
     private final Optional<LocalState> state;
 
-    Provenance(Catalog catalog, Processor processor, Disk disk, Seed seed) {
+    Provenance(Catalog catalog, Processors processors, Disk disk, Seed seed) {
         this.catalog = catalog;
         this.repository = catalog.repository();
-        this.processor = processor;
+        this.processors = processors;
+        this.processor = processors.named(catalog.head().processor());
         this.disk = disk;
         this.seed = seed;
         this.state = LocalState.read(disk);
@@ -55,10 +64,7 @@ final class Provenance {
                                     "its identifier is %s, and the store's is %s"
                                             .formatted(found, catalog.head().identity()));
         }
-        boolean ours =
-                state.filter(this::isOurs).isPresent()
-                        || seed.files().values().stream()
-                                .anyMatch(file -> Stamp.isOn(file, repository));
+        boolean ours = state.filter(this::isOurs).isPresent() || hasStamp();
         return ours ? Optional.empty() : Optional.of("nothing in it is known to come from there");
     }
 
@@ -68,14 +74,22 @@ final class Provenance {
             return Optional.of(
                     "has been protected by another store, so it may hold commits that this one lacks");
         }
+        Optional<Long> epoch =
+                state.isPresent()
+                        ? ownEpoch(state.get())
+                        : Optional.of(catalog.head().epoch().number());
+        if (epoch.filter(this::restoresToItsEnd).isEmpty()) {
+            return Optional.of("may hold commits that the store can no longer restore");
+        }
         if (isUntouchedCopy()
-                || state.map(LocalState::clean)
-                        .filter(clean -> clean.equals(LocalState.fingerprint(disk)))
-                        .isPresent()) {
+                || state.filter(own -> isCleanAndShipped(own, epoch.get())).isPresent()) {
             return Optional.empty();
         }
         OptionalLong count =
-                processor.engineLog().map(this::countUnshipped).orElse(OptionalLong.empty());
+                processor
+                        .engineLog()
+                        .map(log -> countUnshipped(log, epoch.get()))
+                        .orElse(OptionalLong.empty());
         if (count.isPresent()) {
             return count.getAsLong() == 0
                     ? Optional.empty()
@@ -84,52 +98,98 @@ final class Provenance {
                                     .formatted(count.getAsLong()));
         }
         return Optional.of(
-                state.isPresent()
-                        ? "has changed since its last clean unmount, so it may hold commits that were never shipped"
-                        : "has changed since it was restored, so it may hold commits that were never shipped");
+                "has changed since %s, so it may hold commits that were never shipped"
+                        .formatted(
+                                state.isPresent()
+                                        ? "the store's last word of it"
+                                        : "it was restored"));
     }
 
     private boolean isOurs(LocalState found) {
         return found.repository().equals(repository.id());
     }
 
-    /** No commit can do without a write to a file of the log. */
+    private boolean hasStamp() {
+        return seed.files().entrySet().stream().anyMatch(this::isStamped);
+    }
+
+    private boolean isStamped(Map.Entry<RelativePath, FileStatus> file) {
+        return Stamp.isOn(file.getKey(), file.getValue(), repository);
+    }
+
+    /** The mount that last wrote the files, if that is within retention. */
+    private Optional<Long> ownEpoch(LocalState own) {
+        return catalog.lastEntries().stream()
+                .map(RootEntry::epoch)
+                .filter(
+                        epoch ->
+                                own.claimOf(epoch.writer())
+                                        .filter(
+                                                claim ->
+                                                        !own.recovering()
+                                                                || claim.equals(own.previous())
+                                                                || own.previous() == null)
+                                        .isPresent())
+                .map(RootEntry.Epoch::number)
+                .reduce((older, newer) -> newer);
+    }
+
+    /** Past damage or a break, the directory may be the only copy of what was shipped. */
+    private boolean restoresToItsEnd(long epoch) {
+        try {
+            return Forecast.of(
+                                    repository,
+                                    new Target(new Target.End(), epoch),
+                                    processors,
+                                    Progress.NONE)
+                            .outcome()
+                            .shortfall()
+                    == null;
+        } catch (DamageException | UnreachableException e) {
+            return false;
+        }
+    }
+
+    /** The store may be a mirror that lags. */
+    private boolean isCleanAndShipped(LocalState own, long epoch) {
+        long shipped = own.claimOf(catalog.entry(epoch).epoch().writer()).orElseThrow().ceiling();
+        return catalog.endOf(epoch).filter(end -> end.lastObject() >= shipped).isPresent()
+                && LocalState.fingerprint(disk).equals(own.clean());
+    }
+
+    /**
+     * No commit can do without a write to a file of the log, unless that has been moved elsewhere.
+     */
     private boolean isUntouchedCopy() {
-        List<FileStatus> logged =
+        FileClass needed =
+                processor.engineLog().isPresent() ? FileClass.JOURNAL : FileClass.ORDERED;
+        List<Map.Entry<RelativePath, FileStatus>> logged =
                 seed.files().entrySet().stream()
                         .filter(
                                 file ->
                                         file.getValue().type() == FileType.FILE
                                                 && processor.classify(file.getKey()).isLogged())
-                        .map(Map.Entry::getValue)
                         .toList();
-        return !logged.isEmpty() && logged.stream().allMatch(file -> Stamp.isOn(file, repository));
+        return logged.stream().anyMatch(file -> processor.classify(file.getKey()) == needed)
+                && logged.stream().allMatch(this::isStamped);
     }
 
-    private OptionalLong countUnshipped(EngineLog log) {
-        OptionalLong shipped = state.isPresent() ? lastShipped(state.get()) : log.restoredEnd(disk);
+    private OptionalLong countUnshipped(EngineLog log, long epoch) {
+        OptionalLong shipped =
+                state.isPresent()
+                        ? lastShipped(epoch)
+                        : hasStamp() ? log.restoredEnd(disk) : OptionalLong.empty();
         return shipped.isPresent() ? log.commitsAfter(disk, shipped.getAsLong()) : shipped;
     }
 
-    /** The engine's position at the last commit that this directory's own mount got stored. */
-    private OptionalLong lastShipped(LocalState own) {
-        Optional<LogPosition> end =
-                catalog.lastEntries().stream()
-                        .filter(
-                                entry ->
-                                        own.claimOf(entry.epoch().writer()).isPresent()
-                                                && entry.image() != null
-                                                && isWhole(entry))
-                        .reduce((older, newer) -> newer)
-                        .flatMap(entry -> catalog.endOf(entry.epoch().number()));
-        long last = end.map(LogPosition::lastObject).orElse(0L);
+    /** The engine's position at the last commit that a mount got stored. */
+    private OptionalLong lastShipped(long epoch) {
+        long last = catalog.endOf(epoch).map(LogPosition::lastObject).orElse(0L);
         for (long object = last; object > Math.max(0, last - MAX_OBJECTS_SEARCHED); object--) {
-            String key = Keys.log(end.orElseThrow().epoch(), object);
+            String key = Keys.log(epoch, object);
             Optional<ObjectReader> batch =
                     repository.store().get(key).map(bytes -> repository.reader(key, bytes));
-            if (batch.flatMap(LogObject::readHeader)
-                    .filter(header -> header.brokenSince() == null)
-                    .isEmpty()) {
+            if (batch.flatMap(LogObject::readHeader).isEmpty()) {
                 break;
             }
             AtomicLong position = new AtomicLong();
@@ -145,13 +205,5 @@ final class Provenance {
             }
         }
         return OptionalLong.empty();
-    }
-
-    /** An epoch that began with a break and never ended it restores nothing of its own. */
-    private static boolean isWhole(RootEntry last) {
-        RootEntry.Branch branch = last.epoch().branch();
-        return branch == null
-                || !branch.broken()
-                || Objects.requireNonNull(last.image()).id().epoch() == last.epoch().number();
     }
 }

@@ -144,7 +144,9 @@ public final class Reboot implements Startup {
                                                 "to protect a restored copy, use --boot with a new"
                                                         + " prefix; to take this store over, use"
                                                         + " --recover on an empty directory"));
-        if (found.recovering()) {
+        boolean stillTheWriter =
+                found.previous() != null && found.previous().writer().equals(head.epoch().writer());
+        if (found.recovering() && !stillTheWriter) {
             throw new GinjaException(
                     "cannot reboot: the recovery into %s did not finish"
                             .formatted(setup.directory()),

@@ -24,6 +24,7 @@ import ginja.core.tree.LiveTree;
 import java.time.Instant;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
@@ -149,8 +150,7 @@ public final class Recovery implements Startup {
             lastCheck.run();
             seed.requireUnchanged(setup.disk());
             UUID writer = setup.platform().randomId();
-            new LocalState(repository.id(), new LocalState.Claim(writer, 0), null, true, null)
-                    .write(setup.disk());
+            recovering(writer).write(setup.disk());
             RootEntry entry =
                     new Takeover(repository, writer, setup.host(), setup.retain())
                             .replace(
@@ -159,10 +159,33 @@ public final class Recovery implements Startup {
                                     (newest, last) ->
                                             restore.reach(new Catalog(repository, newest, last)));
             Baseline baseline = restore.baseline();
-            restored = restore.publish(setup.accounts());
+            restored = restore.publish(setup.accounts(), () -> {});
             LiveTree tree = Protection.scan(setup, restore.processor(), baseline);
             return Protection.start(setup, repository, entry, tree, baseline, false);
         }
+    }
+
+    /** Until the takeover has landed, the files of a delta recovery can still be rebooted. */
+    private LocalState recovering(UUID writer) {
+        Optional<LocalState> old =
+                Optional.of(setup.disk())
+                        .filter(disk -> !seed.isEmpty())
+                        .flatMap(LocalState::read)
+                        .filter(state -> state.repository().equals(repository.id()));
+        LocalState.Claim previous =
+                old.flatMap(
+                                state ->
+                                        state.recovering()
+                                                ? Optional.ofNullable(state.previous())
+                                                : state.claimOf(head.epoch().writer())
+                                                        .or(() -> Optional.of(state.claim())))
+                        .orElse(null);
+        return new LocalState(
+                repository.id(),
+                new LocalState.Claim(writer, 0),
+                previous,
+                true,
+                old.map(LocalState::clean).orElse(null));
     }
 
     /** A target in the past may have expired meanwhile, which must show before the seal. */

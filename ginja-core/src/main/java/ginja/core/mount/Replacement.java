@@ -2,13 +2,11 @@ package ginja.core.mount;
 
 import ginja.core.GinjaException;
 import ginja.core.disk.Disk;
-import ginja.core.processor.Processor;
 import ginja.core.processor.Processors;
 import ginja.core.repository.Catalog;
 import ginja.core.repository.Repository;
 import ginja.core.repository.Rereading;
 import ginja.core.repository.RootChain;
-import ginja.core.restore.Restore;
 import ginja.core.restore.Seed;
 
 /** Decides whether a delta restore may replace what a directory holds. */
@@ -16,19 +14,15 @@ public record Replacement(boolean discardsUnshipped, Runnable requireUnused) {
     /** Returns the files that may be replaced, or refuses. It changes nothing. */
     public Seed check(Repository repository, Processors processors, Disk disk, String directory) {
         Seed seed = Seed.of(disk, requireUnused);
-        if (seed.isEmpty()) {
+        if (seed.isEmpty() || seed.isLeftOver(disk, repository)) {
             return seed;
         }
         return Rereading.run(
                 repository,
                 new RootChain(repository).newest(),
                 head -> {
-                    Processor processor = processors.named(head.processor());
-                    if (Restore.wasCutShort(disk, processor)) {
-                        return seed;
-                    }
                     Provenance provenance =
-                            new Provenance(Catalog.of(repository, head), processor, disk, seed);
+                            new Provenance(Catalog.of(repository, head), processors, disk, seed);
                     provenance
                             .foreignness()
                             .ifPresent(

@@ -58,7 +58,8 @@ record Reports(
 
     @Override
     public boolean isHoldingBack() {
-        return !log.figures().longestWait().isZero() || imager.figures().holdsCommits();
+        // At S=1 some sync is nearly always waiting, for a moment.
+        return log.figures().longestWait().toSeconds() > 0 || imager.figures().holdsCommits();
     }
 
     @Override

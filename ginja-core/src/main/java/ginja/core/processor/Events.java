@@ -31,7 +31,10 @@ public interface Events {
     /** An image that is due may start now, for engines whose images need no checkpoint. */
     void imageMayStart();
 
-    /** Whether a write or a sync is waiting for the store, so that the engine cannot go on. */
+    /**
+     * Whether a write or a sync has been waiting a while for the store, so that the engine cannot
+     * go on.
+     */
     boolean isHoldingBack();
 
     void checkpointBegan();

@@ -116,12 +116,23 @@ public final class Repository {
         byte[] bytes =
                 KeyObject.encode(
                         name, keyring, passphrase, cost, platform.randomBytes(Format.SALT_BYTES));
-        if (old.stream().anyMatch(other -> other.compareTo(key.name()) > 0)
-                || store.createOrGet(name, bytes).isPresent()) {
+        if (old.stream().anyMatch(other -> other.compareTo(key.name()) > 0)) {
             throw changedMeanwhile();
         }
-        // The old key is the only other way in, so it goes once the new one has been seen to work.
-        new RootChain(open(store, platform, passphrase)).newest();
+        try {
+            if (store.createOrGet(name, bytes).isPresent()) {
+                throw changedMeanwhile();
+            }
+            // The old key is the only other way in, so it goes once the new one has been seen to
+            // work.
+            open(store, platform, passphrase);
+        } catch (StoreException | DamageException e) {
+            throw new GinjaException(
+                    "the new passphrase may or may not be in effect: " + e.problem(),
+                    "keep both, and see with ginja list which one works; deleting %s brings back the old one"
+                            .formatted(name),
+                    e);
+        }
         try {
             store.delete(old);
             return Optional.empty();

@@ -10,7 +10,7 @@ import ginja.core.disk.Owner;
 import ginja.core.disk.RelativePath;
 import ginja.core.format.Attributes;
 import ginja.core.format.Inode;
-import java.time.Instant;
+import ginja.core.repository.Repository;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -30,13 +30,13 @@ final class Publication {
     static final RelativePath MARKER = DataDirectory.STAGING.resolve("replacing");
 
     private final Staging staging;
-    private final Instant stamp;
+    private final Repository repository;
     private final Disk disk;
     private final Ownership ownership;
     private final List<String> notes = new ArrayList<>();
 
-    private Publication(Staging staging, Accounts accounts, Instant stamp) {
-        this.stamp = stamp;
+    private Publication(Staging staging, Accounts accounts, Repository repository) {
+        this.repository = repository;
         this.staging = staging;
         this.disk = staging.disk;
         this.ownership = new Ownership(accounts, disk.status(RelativePath.ROOT).owner());
@@ -44,9 +44,15 @@ final class Publication {
 
     /** Returns what the user should know. A failure takes back what was published. */
     static List<String> publish(
-            Staging staging, Accounts accounts, Optional<RelativePath> startFile, Instant stamp) {
-        Publication publication = new Publication(staging, accounts, stamp);
+            Staging staging,
+            Accounts accounts,
+            Optional<RelativePath> startFile,
+            Repository repository,
+            Runnable atNoReturn) {
+        Publication publication = new Publication(staging, accounts, repository);
         staging.close();
+        staging.seed.requireUnchanged(staging.disk);
+        atNoReturn.run();
         if (!staging.seed.isEmpty()) {
             publication.consumeSeed(startFile);
         }
@@ -63,13 +69,11 @@ final class Publication {
         return publication.notes;
     }
 
-    /**
-     * The point of no return. Each file loses its name before it is changed, the start file first.
-     */
+    /** Each file loses its name before it is changed, the start file first. */
     private void consumeSeed(Optional<RelativePath> startFile) {
-        staging.seed.requireUnchanged(disk);
         DataDirectory.remove(disk, MARKER);
         disk.create(MARKER, Staging.PRIVATE_FILE, Owner.DEFAULT).close();
+        disk.setTimes(MARKER, null, Stamp.now(repository, MARKER));
         disk.syncAll();
         Map<RelativePath, Staging.Item> byBase = new TreeMap<>();
         for (Staging.Item item : staging.items()) {
@@ -140,7 +144,7 @@ final class Publication {
                 disk.makeSymlink(path, inode.target(), ownership.of(inode.attributes()));
             } else {
                 setAttributes(item.place(), inode.attributes());
-                disk.setTimes(item.place(), null, stamp);
+                disk.setTimes(item.place(), null, Stamp.now(repository, path));
                 disk.rename(item.place(), path);
             }
             placed.put(item, path);

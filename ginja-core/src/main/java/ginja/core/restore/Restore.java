@@ -86,10 +86,9 @@ public final class Restore implements AutoCloseable {
         repository.store().setPatience(RetryingStore.Patience.WORKING);
         try (Restore restore = new Restore(repository, target, processors, disk, seed, progress)) {
             restore.reachFrom(head);
-            seed.requireUnchanged(disk);
             // The copy is nobody's primary, whatever the directory once was.
-            DataDirectory.remove(disk, DataDirectory.STATE_FILE);
-            return restore.publish(accounts);
+            return restore.publish(
+                    accounts, () -> DataDirectory.remove(disk, DataDirectory.STATE_FILE));
         }
     }
 
@@ -99,12 +98,6 @@ public final class Restore implements AutoCloseable {
     public static void check(Catalog catalog, Target target, Processors processors) {
         new Planner(catalog, processors.named(catalog.head().processor()), Progress.NONE)
                 .check(target);
-    }
-
-    /** Whether a delta restore had begun to replace the directory's files, and did not finish. */
-    public static boolean wasCutShort(Disk disk, Processor processor) {
-        return disk.find(Publication.MARKER).isPresent()
-                && processor.startFile().flatMap(disk::find).isEmpty();
     }
 
     static RootEntry.Image imageOf(Repository repository, RootEntry head) {
@@ -177,14 +170,16 @@ public final class Restore implements AutoCloseable {
                 files.manifest, inodes, files.replay.dirty, files.replay.nextFileId, true);
     }
 
-    public Restored publish(Accounts accounts) {
+    /** {@code atNoReturn} runs after the last check, before any file changes. */
+    public Restored publish(Accounts accounts, Runnable atNoReturn) {
         List<String> notes = new ArrayList<>(Objects.requireNonNull(finished).notes());
         notes.addAll(
                 Publication.publish(
                         journey().destination().staging,
                         accounts,
                         processor().startFile(),
-                        Stamp.now(repository)));
+                        repository,
+                        atNoReturn));
         return journey().outcome(notes);
     }
 

@@ -6,6 +6,7 @@ import ginja.core.disk.Disk;
 import ginja.core.disk.FileStatus;
 import ginja.core.disk.FileType;
 import ginja.core.disk.RelativePath;
+import ginja.core.repository.Repository;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
@@ -42,6 +43,29 @@ public final class Seed {
 
     public Map<RelativePath, FileStatus> files() {
         return Collections.unmodifiableMap(files);
+    }
+
+    /**
+     * Whether these are what a delta restore from that repository left when it was cut short, and
+     * nothing newer.
+     */
+    public boolean isLeftOver(Disk disk, Repository repository) {
+        return disk.find(Publication.MARKER)
+                .filter(marker -> Stamp.isOn(Publication.MARKER, marker, repository))
+                .filter(
+                        marker ->
+                                files.entrySet().stream()
+                                        .allMatch(
+                                                file ->
+                                                        file.getValue().type() != FileType.FILE
+                                                                || !file.getValue()
+                                                                        .modified()
+                                                                        .isAfter(marker.changed())
+                                                                || Stamp.isOn(
+                                                                        file.getKey(),
+                                                                        file.getValue(),
+                                                                        repository)))
+                .isPresent();
     }
 
     /** A file that may be changed in place. One with more names may be part of a snapshot. */

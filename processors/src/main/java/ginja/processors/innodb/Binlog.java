@@ -52,7 +52,10 @@ final class Binlog {
     private long end;
     private boolean unreadable;
     private boolean encrypted;
-    private boolean ownCommits = true;
+
+    /** False for a relay log, which has the same format, and until the header has come. */
+    private boolean ownCommits;
+
     private boolean inTransaction;
 
     private long transactions;
@@ -66,11 +69,12 @@ final class Binlog {
     private Binlog() {}
 
     /** A follower, if a file's first bytes are those of a binary log. */
-    static Optional<Binlog> begin(ByteBuffer first) {
+    static Optional<Binlog> begin(String name, ByteBuffer first) {
         int magic = first.limit() < Integer.BYTES ? 0 : first.getInt(0);
         Binlog binlog = new Binlog();
         binlog.encrypted = magic == ENCRYPTED_MAGIC;
         binlog.unreadable = binlog.encrypted;
+        binlog.ownCommits = binlog.encrypted && !Layout.isNamedAsRelayLog(name);
         return magic == MAGIC || binlog.encrypted ? Optional.of(binlog) : Optional.empty();
     }
 
@@ -93,6 +97,7 @@ final class Binlog {
         }
         if (unreadable && newEnd > end) {
             transactions += 1 + (newEnd - end) / MIN_TRANSACTION_BYTES;
+            unsynced = true;
         }
         end = Math.max(end, newEnd);
     }
@@ -106,6 +111,10 @@ final class Binlog {
         transactional = false;
         unsynced = false;
         return synced;
+    }
+
+    boolean hasOwnCommits() {
+        return ownCommits;
     }
 
     boolean isEncrypted() {
@@ -159,7 +168,7 @@ final class Binlog {
                 transactional = true;
                 inTransaction = false;
             }
-            case DESCRIPTION -> ownCommits &= (event.getShort(FLAGS) & RELAY_LOG) == 0;
+            case DESCRIPTION -> ownCommits = (event.getShort(FLAGS) & RELAY_LOG) == 0;
             case MARIADB_ENCRYPTION -> {
                 encrypted = true;
                 unreadable = true;

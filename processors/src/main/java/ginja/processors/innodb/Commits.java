@@ -31,16 +31,17 @@ final class Commits {
     /** A server begins a new binary log at each start, so older ones need no following. */
     void written(RelativePath path, long offset, ByteBuffer bytes) {
         if (offset == 0 && Layout.mayBeBinlog(path.name())) {
-            Binlog.begin(bytes)
-                    .ifPresent(
-                            begun -> {
-                                binlogs.put(path, begun);
-                                newest = begun;
-                            });
+            Binlog.begin(path.name(), bytes).ifPresent(begun -> binlogs.put(path, begun));
         }
         Binlog binlog = binlogs.get(path);
         if (binlog != null) {
             binlog.written(offset, bytes);
+            if (binlog.hasOwnCommits()) {
+                newest = binlog;
+                // A large transaction takes long to write. Many small ones show in another way, if
+                // they can be read.
+                unsyncedTicks = binlog.isEncrypted() ? unsyncedTicks : 0;
+            }
         }
     }
 
@@ -66,7 +67,7 @@ final class Commits {
             redoSyncs += Layout.isRedo(path.name()) ? 1 : 0;
             return 1;
         }
-        unsyncedTicks = 0;
+        unsyncedTicks = binlog.hasOwnCommits() ? 0 : unsyncedTicks;
         Binlog.Synced synced = binlog.sync();
         if (synced.transactional()) {
             wantRedoSync();

@@ -21,7 +21,7 @@ public record InnoDbCopy(Disk disk) {
     /** What would make the server open the original's files, or connect to its source. */
     private static final Pattern LEADS_OUT =
             Pattern.compile(
-                    "mysqld-auto\\.cnf|mysqld\\.my|(multi-)?master.*\\.info|relay-log.*\\.info|.*relay.*\\.index");
+                    "mysqld-auto\\.cnf|mysqld\\.my|(multi-)?master.*\\.info|relay-log.*\\.info");
 
     public boolean isMariaDb() {
         return disk.find(Layout.DICTIONARY).isEmpty();
@@ -51,7 +51,8 @@ public record InnoDbCopy(Disk disk) {
                                 "--mysqlx=off",
                                 "--loose-group-replication-start-on-boot=off"));
         for (RelativePath path : DataDirectory.entries(disk, RelativePath.ROOT)) {
-            if (LEADS_OUT.matcher(path.name()).matches()) {
+            if (LEADS_OUT.matcher(path.name()).matches()
+                    || (path.name().endsWith(".index") && Layout.isNamedAsRelayLog(path.name()))) {
                 DataDirectory.remove(disk, path);
             } else if (Layout.isBinlogIndex(path.name()) && makeRelative(path)) {
                 // Recovery needs it, to decide on prepared transactions.

@@ -55,6 +55,7 @@ final class InnoDbObserver implements Observer {
     private int ticksOfStrangeServer;
     private boolean bypassed;
     private boolean serverStarted;
+    private boolean redoSettingUnsafe;
 
     /** Until a new database is whole, its thousands of syncs commit nothing. */
     private boolean creating;
@@ -149,7 +150,7 @@ final class InnoDbObserver implements Observer {
 
     @Override
     public void tick() {
-        server.tick();
+        boolean serving = server.tick();
         boolean held = events.isHoldingBack();
         mutex.run(
                 () -> {
@@ -158,6 +159,10 @@ final class InnoDbObserver implements Observer {
                     ticksOfStrangeServer =
                             temporaryInode().equals(knownTemporary) ? 0 : ticksOfStrangeServer + 1;
                     bypassed |= ticksOfStrangeServer >= 2;
+                    if (creating && serving && hasDictionary()) {
+                        finishCreation();
+                    }
+                    checkIdentity();
                     if (!held) {
                         commits.tick();
                         if (remoteFile != null && --ticksOfRemoteFile == 0) {
@@ -166,7 +171,7 @@ final class InnoDbObserver implements Observer {
                         checkFiles();
                     }
                     report();
-                    if (!creating) {
+                    if (!creating && ticksOfLack == 0) {
                         events.imageMayStart();
                     }
                 });
@@ -201,6 +206,7 @@ final class InnoDbObserver implements Observer {
         if (!redo) {
             return writes.tablespaceWritten(path, offset, bytes.limit());
         }
+        server.redoWritten();
         if (offset < RedoFormat.BLOCKS_END) {
             writes.redoWritten(name, offset, bytes);
         } else if (writes.isMariaDb() && path.equals(Layout.LOG_FILE)) {
@@ -226,6 +232,7 @@ final class InnoDbObserver implements Observer {
     private void serverStartedOrStopped() {
         knownTemporary = temporaryInode();
         commits.serverChanged();
+        redoSettingUnsafe = false;
         if (knownTemporary.isPresent()) {
             serverStarted = true;
         }
@@ -249,7 +256,7 @@ final class InnoDbObserver implements Observer {
         }
     }
 
-    private void checkFiles() {
+    private void checkIdentity() {
         if (identity.isEmpty()) {
             return;
         }
@@ -269,7 +276,14 @@ final class InnoDbObserver implements Observer {
             events.breakLog("the server has a new id");
         }
         serverStarted = false;
-        Optional<Hazard> lacking = inventory.lack(writes.usesUndoFiles());
+    }
+
+    private void checkFiles() {
+        if (ticksOfLack > 0) {
+            writes.readFormats();
+        }
+        Optional<Hazard> lacking =
+                identity.isEmpty() ? Optional.empty() : inventory.lack(writes.usesUndoFiles());
         ticksOfLack = lacking.isPresent() ? ticksOfLack + 1 : 0;
         lack = lacking.filter(hazard -> ticksOfLack >= TICKS_OF_LACK);
     }
@@ -290,7 +304,9 @@ final class InnoDbObserver implements Observer {
                     .add(Hazard.outside(file.toString()));
         }
         Options options = sighting.options().under(persisted);
-        if (options.skipsRedoSyncs() || commits.skipsRedoSyncs()) {
+        // PERSIST_ONLY mends the file and not the server, and only a binary log would show that.
+        redoSettingUnsafe = options.skipsRedoSyncs() || (redoSettingUnsafe && !commits.hasBinlog());
+        if (redoSettingUnsafe || commits.skipsRedoSyncs()) {
             others.add(Hazard.REDO_NOT_SYNCED);
         }
         if (commits.skipsBinlogSyncs() || (commits.hasBinlog() && options.skipsBinlogSyncs())) {
@@ -309,7 +325,9 @@ final class InnoDbObserver implements Observer {
             boolean broke = reported.obstacle() == null && standing.obstacle() != null;
             reported = standing;
             events.standing(standing);
-            if (broke) {
+            if (broke && lack.isPresent()) {
+                events.breakLogAfterRemovals(lack.get().problem());
+            } else if (broke) {
                 events.breakLog(fatal.get(0).problem());
             }
         }

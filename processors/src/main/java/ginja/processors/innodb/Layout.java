@@ -62,13 +62,16 @@ final class Layout {
     }
 
     static boolean isBinlogIndex(String name) {
-        return name.endsWith(".index") && !name.contains("relay");
+        return name.endsWith(".index") && !isNamedAsRelayLog(name);
     }
 
-    /** By its name alone. Relay logs have the same format, but hold no commit of this server. */
+    /** Only for where a log's own header cannot tell. */
+    static boolean isNamedAsRelayLog(String name) {
+        return name.matches("(.*[-_])?relay(log)?[-_.].*");
+    }
+
+    /** By its name alone, which a relay log or a dump may have too. */
     static boolean mayBeBinlog(String name) {
-        return NUMBERED.matcher(name).matches()
-                && !name.startsWith("aria_log.")
-                && !name.contains("relay");
+        return NUMBERED.matcher(name).matches() && !name.startsWith("aria_log.");
     }
 }

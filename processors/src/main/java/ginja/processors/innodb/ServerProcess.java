@@ -2,7 +2,9 @@ package ginja.processors.innodb;
 
 import ginja.core.disk.Disk;
 import java.io.IOException;
+import java.io.InputStream;
 import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -19,6 +21,8 @@ import java.util.stream.Stream;
 final class ServerProcess {
     private static final List<Path> OPTION_FILES =
             List.of(Path.of("/etc/my.cnf"), Path.of("/etc/mysql/my.cnf"));
+
+    private static final int BINLOG_HEADER_BYTES = 128;
 
     private final ProcessHandle process;
     private final Path directory;
@@ -56,6 +60,12 @@ final class ServerProcess {
         return target(proc(process, "cwd")).isPresent() && process.isAlive();
     }
 
+    /** Whether it only makes a new database, and then ends. */
+    boolean isInitializing() {
+        return Stream.of("initialize", "initialize_insecure", "bootstrap")
+                .anyMatch(name -> options.get(name).isPresent());
+    }
+
     Options options() {
         return options;
     }
@@ -86,11 +96,28 @@ final class ServerProcess {
 
     private static boolean holdsData(Path file) {
         String name = String.valueOf(file.getFileName());
-        return !name.startsWith("#sql")
-                && (Layout.isTablespace(name)
-                        || Layout.isRedo(name)
-                        || Layout.mayBeBinlog(name)
-                        || name.startsWith("aria_log."));
+        boolean data =
+                Layout.isTablespace(name) || Layout.isRedo(name) || name.startsWith("aria_log.");
+        return data
+                ? !name.startsWith("#sql") && !isInClone(file)
+                : Layout.mayBeBinlog(name) && isBinlog(file);
+    }
+
+    /** The server itself writes the files of CLONE LOCAL, which are only a copy. */
+    private static boolean isInClone(Path file) {
+        return Files.isDirectory(file.resolveSibling("#clone"))
+                || Files.isDirectory(file.resolveSibling("../#clone"));
+    }
+
+    private static boolean isBinlog(Path file) {
+        try (InputStream in = Files.newInputStream(file)) {
+            ByteBuffer first = ByteBuffer.wrap(in.readNBytes(BINLOG_HEADER_BYTES));
+            Optional<Binlog> binlog = Binlog.begin(String.valueOf(file.getFileName()), first);
+            binlog.ifPresent(found -> found.written(0, first));
+            return binlog.filter(Binlog::hasOwnCommits).isPresent();
+        } catch (IOException gone) {
+            return false;
+        }
     }
 
     private static List<String> arguments(ProcessHandle process) {

@@ -14,6 +14,7 @@ final class ServerWatch {
     /** A large server has thousands of open files, and the machine as many processes. */
     private static final int TICKS_BETWEEN_SURVEYS = 3;
 
+    private static final int TICKS_BETWEEN_SEARCHES = 60;
     private static final Duration START_DELAY_LIMIT = Duration.ofSeconds(3);
 
     /**
@@ -28,7 +29,9 @@ final class ServerWatch {
     private final Platform platform;
     private final Mutex mutex;
     private Optional<ServerProcess> server = Optional.empty();
-    private int ticks;
+    private long ticks;
+    private long nextSearchTick;
+    private volatile boolean redoWritten;
     private volatile Sighting sighting = new Sighting(new Options(), List.of(), false);
 
     ServerWatch(Path directory, Disk disk, Platform platform) {
@@ -50,14 +53,28 @@ final class ServerWatch {
         Task.start(platform, "server survey", () -> mutex.get(this::find)).await(START_DELAY_LIMIT);
     }
 
-    /** Binary logs and tablespaces are opened later. */
-    void tick() {
-        mutex.run(
+    /** A server whose temporary tablespace is elsewhere starts unseen, and shows only by this. */
+    void redoWritten() {
+        redoWritten = true;
+    }
+
+    /**
+     * Returns whether a server is known to be serving. Binary logs and tablespaces are opened at
+     * any time.
+     */
+    boolean tick() {
+        return mutex.get(
                 () -> {
-                    if (++ticks % TICKS_BETWEEN_SURVEYS == 0) {
-                        server.filter(ServerProcess::isAlive)
-                                .ifPresent(alive -> sighting = survey(alive));
+                    ticks++;
+                    boolean unexplained = redoWritten && server.isEmpty();
+                    redoWritten = false;
+                    server = server.filter(ServerProcess::isAlive);
+                    if (unexplained && ticks >= nextSearchTick) {
+                        nextSearchTick = find() ? 0 : ticks + TICKS_BETWEEN_SEARCHES;
+                    } else if (ticks % TICKS_BETWEEN_SURVEYS == 0) {
+                        server.ifPresent(alive -> sighting = survey(alive));
                     }
+                    return server.filter(alive -> !alive.isInitializing()).isPresent();
                 });
     }
 

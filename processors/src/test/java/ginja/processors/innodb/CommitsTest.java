@@ -68,6 +68,16 @@ class CommitsTest {
     }
 
     @Test
+    void anEncryptedBinlogThatIsNeverSyncedShowsWhateverItsName() {
+        binlog.event(164, 0, BinlogBuilder.body(21));
+        for (int second = 0; second < 4; second++) {
+            binlog.mariadb(0).writeTo(commits, RelativePath.of("mail-relay-bin.000001"));
+            commits.tick();
+        }
+        assertThat(commits.skipsBinlogSyncs()).isTrue();
+    }
+
+    @Test
     void aTransactionThatFollowsAnUnsyncedCommitShowsThatSyncsAreSkipped() {
         binlog.mysql(1, 0).mysql(2, 1).writeTo(commits, BINLOG);
         commits.synced(BINLOG);

@@ -26,8 +26,8 @@ public class InnoDbFuzzTest extends FuzzSuite {
 
     /** Unless it has to guess, the count does not depend on how the writes were cut. */
     private static void followBinlog(byte[] input) {
-        Optional<Binlog> whole = Binlog.begin(ByteBuffer.wrap(input));
-        Optional<Binlog> bytewise = Binlog.begin(ByteBuffer.wrap(input));
+        Optional<Binlog> whole = Binlog.begin("binlog.000001", ByteBuffer.wrap(input));
+        Optional<Binlog> bytewise = Binlog.begin("binlog.000001", ByteBuffer.wrap(input));
         if (whole.isPresent()) {
             whole.get().written(0, ByteBuffer.wrap(input));
             IntStream.range(0, input.length)

@@ -89,6 +89,13 @@ class VerifyTest {
         Machine<MySql> machine =
                 MySqlTemplates.small(lab, version, "log_bin=" + lab.path("primary/absolute"));
         machine.boot("--safety=1", "--image-every=1s");
+        if (!version.isMariaDb()) {
+            machine.database()
+                    .execute(
+                            "CREATE TABLESPACE ts ADD DATAFILE '%s/ts.ibd'"
+                                    .formatted(machine.directory()),
+                            "ALTER TABLE recorded TABLESPACE ts");
+        }
         Recorder.commit(machine.database(), 7);
         Path script =
                 Files.writeString(
