@@ -32,7 +32,7 @@ class SqliteTest {
     @ParameterizedTest
     @ValueSource(strings = {"delete", "truncate", "wal"})
     void noCommitIsLostAtSafetyOne(String journalMode, Lab lab) {
-        Bucket bucket = new Bucket(lab);
+        Bucket bucket = new Bucket(lab).withCheapKey();
         Ginja ginja = Ginja.on(lab, bucket);
         Path directory = lab.directory("data");
         Path file = directory.resolve("app.db");

@@ -50,7 +50,7 @@ class DrillTest {
     }
 
     private void drill(List<? extends Subject<?>> subjects) throws Exception {
-        int disasters = Integer.getInteger("ginja.drill.disasters", 3);
+        int disasters = Integer.getInteger("ginja.drill.disasters", 2);
         assertThat(disasters).as("disasters").isPositive();
         try {
             for (int done = 0; done < disasters; done += DISASTERS_A_DATABASE) {

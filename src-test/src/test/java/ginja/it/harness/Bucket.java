@@ -1,6 +1,11 @@
 package ginja.it.harness;
 
+import ginja.core.format.KeyObject;
+import ginja.core.platform.Platform;
+import ginja.core.platform.SystemPlatform;
+import ginja.core.repository.Repository;
 import ginja.core.store.ObjectStore;
+import ginja.core.store.RetryingStore;
 import ginja.core.store.StoredObject;
 import ginja.it.store.FaultProxy;
 import ginja.it.store.FaultProxy.Request;
@@ -44,6 +49,20 @@ public final class Bucket {
     /** The same bucket over a network path of its own. */
     public Bucket fromAnotherMachine() {
         return new Bucket(lab, name);
+    }
+
+    /**
+     * Leaves a key for a boot to adopt. Opening one of the real cost is a third of a short
+     * command's time.
+     */
+    public Bucket withCheapKey() {
+        Platform platform = new SystemPlatform();
+        Repository.create(
+                new RetryingStore(objects, platform, false),
+                platform,
+                Ginja.PASSPHRASE,
+                new KeyObject.Cost(8, 1, 1));
+        return this;
     }
 
     public static String url(String bucketName, URI endpoint) {

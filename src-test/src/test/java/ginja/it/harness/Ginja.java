@@ -8,13 +8,15 @@ import java.util.function.UnaryOperator;
 
 /** The ginja command, set up for one store. */
 public record Ginja(Host host, Command launcher, String store) {
+    public static final String PASSPHRASE = "correct horse battery staple";
+
     public static Ginja on(Host host, Bucket bucket) {
         return on(host, home(), bucket.url()).withEnvironment(bucket.credentials());
     }
 
     public static Ginja on(Host host, Path home, String store) {
         return new Ginja(host, Command.of(home.resolve("ginja")), store)
-                .withEnvironment(Map.of("GINJA_PASSPHRASE", "correct horse battery staple"))
+                .withEnvironment(Map.of("GINJA_PASSPHRASE", PASSPHRASE))
                 // Most runs here end before the optimising compiler has earned its two seconds.
                 .withEnvironment(Map.of("GINJA_JAVA_OPTS", "-XX:TieredStopAtLevel=1"));
     }

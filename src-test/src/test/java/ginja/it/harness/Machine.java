@@ -52,6 +52,11 @@ public class Machine<D extends Database> {
     }
 
     public Mount mountWith(String mode, Object... options) {
+        if (mode.equals("--boot")
+                && bucket.contents().isEmpty()
+                && !List.of(options).contains("--no-encryption")) {
+            bucket.withCheapKey();
+        }
         mount = ginja().mount(mode, directory(), options);
         return mount;
     }

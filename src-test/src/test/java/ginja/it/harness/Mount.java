@@ -2,6 +2,10 @@ package ginja.it.harness;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import ginja.cli.control.ControlClient;
+import ginja.cli.control.Reply;
+import ginja.cli.control.Request;
+import ginja.cli.output.Text;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -10,6 +14,8 @@ import java.util.function.Predicate;
 
 /** One run of {@code ginja mount}. */
 public record Mount(Ginja ginja, Path directory, Child process) {
+    private static final Duration POLL = Duration.ofMillis(150);
+
     public Mount awaitReady(Duration patience) {
         Wait.until("ready", patience, () -> !process.isAlive() || isReady());
         assertThat(isReady()).as("ready, after:%n%s", process.stderr()).isTrue();
@@ -26,22 +32,49 @@ public record Mount(Ginja ginja, Path directory, Child process) {
         return process.stdout().lines().anyMatch(line -> line.startsWith("ready"));
     }
 
+    /** Over the control socket where that is in reach, which spares a JVM's start each time. */
     public Status status() {
+        if (!(ginja.host() instanceof Lab)) {
+            return statusByCommand();
+        }
+        Reply reply = ControlClient.ask(directory, new Request(Request.Verb.STATUS, 0));
+        assertThat(reply.status()).as(reply.problem()).isNotNull();
+        return new Status(Text.json().toJsonTree(reply.status()).getAsJsonObject());
+    }
+
+    public Status statusByCommand() {
         return Status.of(ginja.run("status", directory, "--json"));
     }
 
     public Status awaitStatus(String what, Predicate<Status> condition) {
         AtomicReference<Status> last = new AtomicReference<>();
-        Wait.until(what, () -> condition.test(last.updateAndGet(previous -> status())));
+        Wait.until(
+                what,
+                () -> {
+                    Wait.sleep(last.get() == null ? Duration.ZERO : POLL);
+                    last.set(status());
+                    return condition.test(last.get());
+                });
         return last.get();
     }
 
     public Status awaitState(String state) {
-        return awaitStatus("the state " + state, status -> status.state().equals(state));
+        Predicate<Status> reached = status -> status.state().equals(state);
+        // The command too, for its exit code.
+        return awaitStatus(
+                "the state " + state, reached.and(status -> reached.test(statusByCommand())));
     }
 
     public void flush() {
-        ginja.run("flush", directory).assertSuccess();
+        if (ginja.host() instanceof Lab) {
+            assertThat(
+                            ControlClient.ask(
+                                    directory,
+                                    new Request(Request.Verb.FLUSH, Wait.PATIENCE.toMillis())))
+                    .isEqualTo(Reply.DONE);
+        } else {
+            ginja.run("flush", directory).assertSuccess();
+        }
     }
 
     /** A clean unmount: the command and the mount's own process must both succeed. */

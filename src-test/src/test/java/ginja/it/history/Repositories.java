@@ -5,6 +5,7 @@ import ginja.core.platform.SystemPlatform;
 import ginja.core.repository.Repository;
 import ginja.core.store.RetryingStore;
 import ginja.it.harness.Bucket;
+import ginja.it.harness.Ginja;
 
 /** Lets a test watch a bucket's history without starting a program each time. */
 final class Repositories {
@@ -13,8 +14,6 @@ final class Repositories {
     static Repository open(Bucket bucket) {
         Platform platform = new SystemPlatform();
         return Repository.open(
-                new RetryingStore(bucket.objects(), platform, true),
-                platform,
-                "correct horse battery staple");
+                new RetryingStore(bucket.objects(), platform, true), platform, Ginja.PASSPHRASE);
     }
 }

@@ -61,7 +61,7 @@ class EveryObjectTest {
 
     @Test
     void anyHarmIsNamedWithItsCostAndNoRestoreIsWrong(Lab lab) throws IOException {
-        bucket = new Bucket(lab);
+        bucket = new Bucket(lab).withCheapKey();
         Ginja ginja = Ginja.on(lab, bucket);
         Path directory = lab.directory("data");
         Random random = lab.random();
@@ -186,8 +186,6 @@ class EveryObjectTest {
 
     private Repository open() {
         return Repository.open(
-                new RetryingStore(bucket.objects(), PLATFORM, true),
-                PLATFORM,
-                "correct horse battery staple");
+                new RetryingStore(bucket.objects(), PLATFORM, true), PLATFORM, Ginja.PASSPHRASE);
     }
 }
