@@ -22,6 +22,8 @@ class DemoTest {
 
     @OnEachInnoDb
     @Tag("innodb")
+    @Tag("every-version")
+    @Tag("wide")
     void onInnoDb(MySqlVersion version, Lab lab) {
         assertRecoversAndLeavesNothing(
                 lab,

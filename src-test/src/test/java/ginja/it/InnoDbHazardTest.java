@@ -55,6 +55,7 @@ class InnoDbHazardTest {
     }
 
     @OnEachInnoDb
+    @Tag("wide")
     void filesOutsideTheMountAreRefusedOrReported(MySqlVersion version, Lab lab) {
         Machine<MySql> machine = MySqlTemplates.small(lab, version);
         MySql database = machine.database();
@@ -112,6 +113,7 @@ class InnoDbHazardTest {
     /** Scenario 21. */
     @Test
     @Tag("mysql")
+    @Tag("wide")
     void encryptedTablesAreWarnedOf(Lab lab) {
         Machine<MySql> machine = MySqlTemplates.withKeyring(lab).boot();
         assertThat(machine.mount().status().warnings()).isEmpty();

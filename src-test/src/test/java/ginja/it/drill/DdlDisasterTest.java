@@ -14,7 +14,6 @@ import ginja.it.harness.Recorder;
 import ginja.it.harness.Wait;
 import ginja.it.store.FaultProxy;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Random;
@@ -28,19 +27,16 @@ import org.junit.jupiter.api.Tag;
 @Tag("every-version")
 @Tag("invariant-2")
 class DdlDisasterTest {
-    /** Each takes a recovery, so the suite draws a few, and {@code ./dev versions} takes all. */
-    private static final int STATEMENTS = Integer.getInteger("ginja.test.statements", 1);
-
     private static final int FILLS_TO_WRAP_THE_REDO_LOG = 40;
 
     @OnEachInnoDb
+    @Tag("wide")
     void aStatementIsWholeOrAbsentAndNothingBeforeItIsLost(MySqlVersion version, Lab lab) {
         Random random = lab.random();
-        List<Ddl> statements = new ArrayList<>(List.of(Ddl.values()));
-        Collections.shuffle(statements, random);
+
         Machine<MySql> machine = MySqlTemplates.small(lab, version).boot("--safety=1");
 
-        for (Ddl statement : statements.subList(0, Math.min(STATEMENTS, statements.size()))) {
+        for (Ddl statement : Ddl.values()) {
             DdlChurn churn = new DdlChurn(machine.database(), random.nextLong());
             prepare(churn, statement);
             long before = machine.bucket().count(Bucket.LOG_UPLOAD);

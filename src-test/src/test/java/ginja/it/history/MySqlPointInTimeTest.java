@@ -8,6 +8,8 @@ import ginja.it.harness.MySqlVersion;
 import org.junit.jupiter.api.Tag;
 
 @Tag("mysql")
+@Tag("every-version")
+@Tag("wide")
 class MySqlPointInTimeTest extends PointInTimeContract<MySql> {
     @Override
     protected Machine<MySql> primary(Lab lab) {
