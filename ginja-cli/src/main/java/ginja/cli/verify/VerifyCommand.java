@@ -10,6 +10,7 @@ import ginja.cli.scratch.Programs;
 import ginja.cli.scratch.Scratch;
 import ginja.core.DamageException;
 import ginja.core.GinjaException;
+import ginja.core.UsageException;
 import ginja.core.disk.RelativePath;
 import ginja.core.platform.Platform;
 import ginja.core.platform.SystemPlatform;
@@ -80,6 +81,11 @@ public final class VerifyCommand implements Callable<Integer> {
     public Integer call() throws IOException {
         Optional<String> sql =
                 Optional.ofNullable(script).map(file -> TextFile.read(file, "the script"));
+        if (sql.filter(String::isBlank).isPresent()) {
+            throw new UsageException(
+                    "the script " + script + " is empty, so it would check nothing",
+                    "put your queries in it, or use --start alone");
+        }
         Platform platform = new SystemPlatform();
         RetryingStore connection = store.connect(platform, true);
         VerifyReport report = new VerifyReport(connection.location());

@@ -66,6 +66,8 @@ class VerifyTest {
         String table =
                 site.database().column("SELECT pg_relation_filepath('pgbench_accounts')").get(0);
         assertRotIsNamed(site, table, 8192, () -> site.database().execute("CHECKPOINT"));
+        Files.writeString(script, "\n");
+        verify(auditor, options).assertRefusal(2, "is empty");
         Files.writeString(script, "SELECT 1 / 0;");
         Outcome rotten =
                 verify(
