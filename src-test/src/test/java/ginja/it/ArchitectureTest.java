@@ -2,14 +2,18 @@ package ginja.it;
 
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.Architectures.layeredArchitecture;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
+import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.security.SecureRandom;
 import java.time.Instant;
 import java.util.Random;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 class ArchitectureTest {
@@ -45,6 +49,21 @@ class ArchitectureTest {
                 .whereLayer("fuse")
                 .mayOnlyAccessLayers("core")
                 .check(PRODUCT);
+    }
+
+    @Test
+    void theCoreHasNoLineAboutAnEngine() throws IOException {
+        Path core = Path.of(System.getProperty("ginja.home"), "ginja-core/src/main");
+        try (Stream<Path> files = Files.walk(core)) {
+            assertThat(files.filter(Files::isRegularFile))
+                    .isNotEmpty()
+                    .allSatisfy(
+                            file ->
+                                    assertThat(Files.readString(file))
+                                            .as("%s", file)
+                                            .doesNotContainPattern(
+                                                    "(?i)postgres|initdb|pg_|innodb|mysql|mariadb|binlog|sqlite"));
+        }
     }
 
     @Test

@@ -126,7 +126,7 @@ public final class Reboot implements Startup {
                                 inspection.identity(),
                                 setup.store().location(),
                                 head.identity()),
-                "after an upgrade or a new initdb, use --boot with a new prefix; the old one stays"
+                "for an upgraded or a new database, use --boot with a new prefix; the old one stays"
                         + " restorable");
     }
 

@@ -112,7 +112,19 @@ final class StoreWatch {
                                             && !seals.contains(key)
                                             && key.compareTo(Keys.log(from.epoch(), from.object()))
                                                     < 0);
-            if (garbage) {
+            // A fenced writer may add to its image after the last pass has begun, which leaves that
+            // to the next.
+            boolean late =
+                    Keys.image(key)
+                                    .filter(image -> image.epoch() < head.epoch().number())
+                                    .isPresent()
+                            && !object.modified()
+                                    .isBefore(
+                                            world.bucket
+                                                    .list(Keys.ROOT_PREFIX, "", 1)
+                                                    .get(0)
+                                                    .modified());
+            if (garbage && !late) {
                 throw Violation.of(13, "%s is garbage, and was never deleted", key);
             }
         }
