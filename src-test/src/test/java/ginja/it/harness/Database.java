@@ -41,7 +41,8 @@ public interface Database {
                 statement.execute(sql);
             }
         } catch (SQLException e) {
-            throw new IllegalStateException(String.join("; ", statements), e);
+            throw new IllegalStateException(
+                    String.join("; ", statements) + ": " + e.getMessage(), e);
         }
     }
 
@@ -56,7 +57,7 @@ public interface Database {
             }
             return values;
         } catch (SQLException e) {
-            throw new IllegalStateException(query, e);
+            throw new IllegalStateException(query + ": " + e.getMessage(), e);
         }
     }
 

@@ -2,6 +2,11 @@ package ginja.it.harness;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.DriverManager;
@@ -20,6 +25,8 @@ import org.jspecify.annotations.Nullable;
 public final class MySql implements Database {
     public static final String SCHEMA = "shop";
 
+    private static final int EVENT_HEADER_BYTES = 19;
+    private static final int EVENT_LENGTH = 9;
     private static final AtomicInteger SOCKETS = new AtomicInteger();
 
     private final Lab lab;
@@ -158,7 +165,48 @@ public final class MySql implements Database {
             }
             return rows;
         } catch (SQLException e) {
-            throw new IllegalStateException(query, e);
+            throw new IllegalStateException(query + ": " + e.getMessage(), e);
+        }
+    }
+
+    /** The rows of SHOW BINLOG EVENTS, without the torn tail that MariaDB keeps after a crash. */
+    public List<List<String>> binlogEvents(String log) {
+        String query = "SHOW BINLOG EVENTS IN '%s'".formatted(log);
+        if (!version.isMariaDb()) {
+            return rows(query);
+        }
+        List<List<String>> events = rows(query + " LIMIT " + wholeEvents(directory.resolve(log)));
+        int lastBegin = events.stream().map(event -> event.get(2)).toList().lastIndexOf("Gtid");
+        boolean unfinished =
+                lastBegin >= 0
+                        && events.stream()
+                                .skip(lastBegin + 1)
+                                .noneMatch(event -> ends(events.get(lastBegin), event));
+        return unfinished ? events.subList(0, lastBegin) : events;
+    }
+
+    private static boolean ends(List<String> begin, List<String> event) {
+        return !begin.get(5).startsWith("BEGIN")
+                ? event.get(2).equals("Query")
+                : event.get(5).matches("(COMMIT|ROLLBACK)\\b.*");
+    }
+
+    /** Bytes that are no event, such as a hole, count as one, so that the server reports them. */
+    private static int wholeEvents(Path log) {
+        try {
+            ByteBuffer bytes =
+                    ByteBuffer.wrap(Files.readAllBytes(log)).order(ByteOrder.LITTLE_ENDIAN);
+            int events = 0;
+            for (int at = Integer.BYTES; bytes.limit() - at >= EVENT_HEADER_BYTES; events++) {
+                int length = bytes.getInt(at + EVENT_LENGTH);
+                if (length > bytes.limit() - at) {
+                    break;
+                }
+                at += Math.max(length, EVENT_HEADER_BYTES);
+            }
+            return events;
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
         }
     }
 

@@ -98,7 +98,7 @@ public final class Sysbench implements Load<MySql> {
         long gtids = 0;
         for (String log : database.column("SHOW BINARY LOGS")) {
             List<String> tables = new ArrayList<>();
-            for (List<String> event : database.rows("SHOW BINLOG EVENTS IN '%s'".formatted(log))) {
+            for (List<String> event : database.binlogEvents(log)) {
                 switch (event.get(2)) {
                     case "Gtid" -> {
                         gtids++;
