@@ -222,8 +222,13 @@ final class Mount {
         // The log's times are whole microseconds.
         scheduler.suspend(2 * Dice.MICROSECOND);
         long ended = scheduler.moment();
+        // Once a successor has begun, the instant is in its history, and not in this mount's.
+        boolean newest =
+                world.watch.roots.get(world.watch.roots.size() - 1).epoch().number()
+                        == before.head().epoch().number();
         Imager.Figures after = protection.health().images();
         if (answered
+                && newest
                 && before.breakReason() == null
                 && after.breakReason() == null
                 && before.published() == after.published()) {
