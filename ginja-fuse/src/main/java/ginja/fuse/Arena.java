@@ -11,7 +11,16 @@ final class Arena implements AutoCloseable {
 
     /** The address of that many zeros. */
     long allocate(long bytes) {
-        long address = MEMORY.allocateMemory(Math.max(1, bytes), true);
+        return allocate(bytes, true);
+    }
+
+    /** The address of that many bytes, for a caller that fills them. */
+    long reserve(long bytes) {
+        return allocate(bytes, false);
+    }
+
+    private long allocate(long bytes, boolean zeroed) {
+        long address = MEMORY.allocateMemory(Math.max(1, bytes), zeroed);
         if (address == 0) {
             throw Errno.failure(Errno.ENOMEM, "allocate", bytes + " bytes");
         }

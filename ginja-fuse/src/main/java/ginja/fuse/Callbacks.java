@@ -10,6 +10,7 @@ import java.lang.System.Logger.Level;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.function.IntSupplier;
 import java.util.function.ToIntFunction;
 
 /** Turns Java functions into C function pointers that return minus the errno on any failure. */
@@ -36,7 +37,7 @@ final class Callbacks implements AutoCloseable {
                 call -> {
                     // Set first, so that not even a failure to log can look like success.
                     call.setIntReturn(-DiskException.EIO);
-                    call.setIntReturn(outcome(function, call));
+                    call.setIntReturn(outcome(() -> function.applyAsInt(call)));
                 };
         Closure.Handle handle =
                 ClosureManager.getInstance().newClosure(closure, signature(arguments));
@@ -44,9 +45,10 @@ final class Callbacks implements AutoCloseable {
         return handle.getAddress();
     }
 
-    private static int outcome(ToIntFunction<Closure.Buffer> function, Closure.Buffer call) {
+    /** The result, or minus the errno. */
+    static int outcome(IntSupplier operation) {
         try {
-            return function.applyAsInt(call);
+            return operation.getAsInt();
         } catch (Throwable e) {
             if (e instanceof DiskException known && isValid(known.errno())) {
                 return -known.errno();

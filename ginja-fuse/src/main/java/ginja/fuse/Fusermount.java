@@ -34,8 +34,9 @@ final class Fusermount {
     static Descriptor mount(Path mountpoint, String source) {
         Path program = find("mount", mountpoint);
         String options =
-                "nosuid,nodev,noatime,default_permissions,subtype=%s,fsname=%s%s"
+                "nosuid,nodev,noatime,default_permissions,%s,subtype=%s,fsname=%s%s"
                         .formatted(
+                                Mounter.MAX_READ,
                                 MountTable.SUBTYPE,
                                 RawNames.ofText(source).replaceAll("[\\\\,]", "\\\\$0"),
                                 program.endsWith("fusermount3") ? "" : ",nonempty");

@@ -19,6 +19,8 @@ final class Libc {
 
         long write(int fd, @In byte[] bytes, long length);
 
+        long write(int fd, long buffer, long length);
+
         long writev(int fd, long vectors, int count);
 
         long pread(int fd, long buffer, long length, long offset);
@@ -34,6 +36,8 @@ final class Libc {
         int fdatasync(int fd);
 
         int syncfs(int fd);
+
+        int sync_file_range(int fd, long offset, long length, int flags);
 
         int flock(int fd, int operation);
 
@@ -119,6 +123,8 @@ final class Libc {
     static final int O_CREAT = 0x40;
     static final int O_EXCL = 0x80;
     static final int O_NONBLOCK = 0x800;
+    static final int O_DSYNC = 0x1000;
+    static final int O_SYNC = 0x101000;
     static final int O_DIRECTORY = ARM ? 0x4000 : 0x10000;
     static final int O_NOFOLLOW = ARM ? 0x8000 : 0x20000;
     static final int O_CLOEXEC = 0x80000;
@@ -129,7 +135,6 @@ final class Libc {
     static final int AT_REMOVEDIR = 0x200;
     static final int AT_EMPTY_PATH = 0x1000;
 
-    static final int S_IFMT = 0xF000;
     static final int S_ISGID = 0x400;
     static final int PERMISSION_BITS = 0xFFF;
 

@@ -11,6 +11,9 @@ import java.nio.file.Path;
  * own way prints its errors instead of returning them, and unmounts only lazily.
  */
 final class Mounter {
+    /** A read must fit a request's buffer, also where the kernel's pages are large. */
+    static final String MAX_READ = "max_read=" + Request.MAX_WRITE_BYTES;
+
     private static final String DEVICE = "/dev/fuse";
     private static final long NOSUID_NODEV_NOATIME = 0x2 | 0x4 | 0x400;
     private static final int UMOUNT_NOFOLLOW = 0x8;
@@ -66,8 +69,8 @@ final class Mounter {
     }
 
     private static String rootOptions(int fd) {
-        return "fd=%s,rootmode=40000,user_id=0,group_id=%s,allow_other,default_permissions"
-                .formatted(fd, Integer.toUnsignedString(C.getegid()));
+        return "fd=%s,rootmode=40000,user_id=0,group_id=%s,allow_other,default_permissions,%s"
+                .formatted(fd, Integer.toUnsignedString(C.getegid()), MAX_READ);
     }
 
     private static Descriptor openDevice(Path mountpoint) {

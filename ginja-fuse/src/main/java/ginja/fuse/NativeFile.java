@@ -12,6 +12,8 @@ import java.util.function.Supplier;
 
 /** A file of a {@link NativeDisk}. */
 final class NativeFile implements OpenFile {
+    private static final int START_WRITING = 2;
+
     private final Descriptor descriptor;
     private final Supplier<String> nameAtOpen;
 
@@ -34,7 +36,7 @@ final class NativeFile implements OpenFile {
             }
         }
         try (Arena arena = new Arena()) {
-            long copy = arena.allocate(length);
+            long copy = arena.reserve(length);
             int count = read(copy, length, offset);
             MEMORY.getByteArray(copy, into.array(), into.arrayOffset() + into.position(), count);
             return count;
@@ -52,7 +54,7 @@ final class NativeFile implements OpenFile {
             }
         }
         try (Arena arena = new Arena()) {
-            long copy = arena.allocate(length);
+            long copy = arena.reserve(length);
             MEMORY.newDirectByteBuffer(copy, length).put(0, bytes, bytes.position(), length);
             return write(copy, length, offset);
         }
@@ -71,6 +73,12 @@ final class NativeFile implements OpenFile {
     @Override
     public void sync(boolean dataOnly) {
         check("sync", descriptor.call(dataOnly ? C::fdatasync : C::fsync));
+    }
+
+    @Override
+    public void startSync(long offset, long length) {
+        // A failure shows at the sync that must follow.
+        descriptor.call(fd -> C.sync_file_range(fd, offset, length, START_WRITING));
     }
 
     @Override

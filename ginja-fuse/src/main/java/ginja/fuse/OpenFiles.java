@@ -21,12 +21,14 @@ final class OpenFiles {
         final long id = lastId.incrementAndGet();
         final OpenFile file;
         final long inode;
+        final boolean uncached;
         private final UseCount borrowers = new UseCount(this::closeNow);
         private volatile long node;
 
         private Handle(OpenFile file, long inode) {
             this.file = file;
             this.inode = inode;
+            this.uncached = file.isCommitLog();
         }
 
         void giveBack() {

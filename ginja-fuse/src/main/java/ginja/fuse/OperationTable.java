@@ -6,7 +6,6 @@ import com.kenai.jffi.Closure;
 import ginja.core.disk.RelativePath;
 import java.util.function.BiConsumer;
 import java.util.function.Supplier;
-import java.util.function.ToIntBiFunction;
 import jnr.ffi.BaseStruct;
 import jnr.ffi.Struct;
 import ru.serce.jnrfuse.struct.FuseOperations;
@@ -16,7 +15,7 @@ import ru.serce.jnrfuse.struct.FuseOperations;
  * raw pointers, because jnr-fuse's own decode names in the JVM's charset.
  *
  * <p>There is no xattr, flush, access or lock operation: the kernel then stops asking, and keeps
- * locks itself.
+ * locks itself. Reads, writes and syncs go to {@link DataRequests}.
  */
 final class OperationTable {
     private static final FuseOperations OPS =
@@ -69,21 +68,13 @@ final class OperationTable {
     }
 
     private void bindHandleOperations() {
-        bindCounting(
-                OPS.read,
-                5,
-                (fs, a) -> fs.read(a.getLong(1), a.getInt(2), a.getLong(3), a.getLong(4)));
-        bindCounting(
-                OPS.write,
-                5,
-                (fs, a) -> fs.write(a.getLong(1), a.getInt(2), a.getLong(3), a.getLong(4)));
         bind(
                 OPS.fallocate,
                 5,
                 (fs, a) -> fs.fallocate(a.getInt(1), a.getLong(2), a.getLong(3), a.getLong(4)));
         bind(OPS.fgetattr, 3, (fs, a) -> fs.fgetattr(a.getLong(1), a.getLong(2)));
         bind(OPS.ftruncate, 3, (fs, a) -> fs.ftruncate(a.getLong(1), a.getLong(2)));
-        bind(OPS.fsync, 3, (fs, a) -> fs.fsync(a.getInt(1), a.getLong(2)));
+
         bind(OPS.release, 2, (fs, a) -> fs.release(a.getLong(1)));
         bind(OPS.readdir, 5, (fs, a) -> fs.readdir(a.getLong(1), a.getLong(2), a.getLong(4)));
         bind(OPS.fsyncdir, 3, (fs, a) -> fs.fsyncdir(a.getLong(2)));
@@ -94,25 +85,13 @@ final class OperationTable {
             BaseStruct.Func<?> slot,
             int arguments,
             BiConsumer<PassThrough, Closure.Buffer> operation) {
-        bindCounting(
-                slot,
-                arguments,
-                (fs, call) -> {
-                    operation.accept(fs, call);
-                    return 0;
-                });
-    }
-
-    private void bindCounting(
-            BaseStruct.Func<?> slot,
-            int arguments,
-            ToIntBiFunction<PassThrough, Closure.Buffer> operation) {
         long pointer =
                 callbacks.pointerTo(
                         arguments,
                         call -> {
                             Request.current().markReachedCallback();
-                            return operation.applyAsInt(target.get(), call);
+                            operation.accept(target.get(), call);
+                            return 0;
                         });
         MEMORY.putLong(address + slot.offset(), pointer);
     }

@@ -11,6 +11,7 @@ import ginja.core.disk.FileStatus;
 import ginja.core.disk.OpenFile;
 import ginja.core.disk.Owner;
 import ginja.core.disk.RelativePath;
+import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.util.List;
 
@@ -101,27 +102,37 @@ final class PassThrough {
         OpenFiles.Handle handle = files.add(disk.create(path, mode & Libc.PERMISSION_BITS, owner));
         links.forget(handle.inode);
         Request.current().setCreated(handle);
-        Structs.putHandle(info, handle.id);
-        Structs.keepCache(info);
+        describe(handle, info);
     }
 
     void open(RelativePath path, long info) {
         OpenFiles.Handle handle = files.add(disk.open(path, Structs.access(info)));
         files.bind(handle, Request.current().node());
+        describe(handle, info);
+    }
+
+    /** The kernel's cache would cut a log's writes at page ends, and make O_DSYNC two requests. */
+    private void describe(OpenFiles.Handle handle, long info) {
         Structs.putHandle(info, handle.id);
-        if (!links.isShared(handle.inode)) {
+        if (handle.uncached) {
+            Structs.bypassCache(info);
+        } else if (!links.isShared(handle.inode)) {
             Structs.keepCache(info);
         }
     }
 
-    int read(long buffer, int length, long offset, long info) {
-        return handle(info).file.read(MEMORY.newDirectByteBuffer(buffer, length), offset);
+    int read(long handleId, ByteBuffer into, long offset) {
+        return files.get(handleId).file.read(into, offset);
     }
 
-    int write(long buffer, int length, long offset, long info) {
-        OpenFiles.Handle handle = handle(info);
-        int written = handle.file.write(MEMORY.newDirectByteBuffer(buffer, length), offset);
+    /** The flags are those of the open, with what {@code pwritev2} added. */
+    int write(long handleId, ByteBuffer bytes, long offset, int flags) {
+        OpenFiles.Handle handle = files.get(handleId);
+        int written = handle.file.write(bytes, offset);
         links.changed(handle.inode, offset, written);
+        if (handle.uncached && (flags & Libc.O_DSYNC) != 0) {
+            handle.file.sync((flags & Libc.O_SYNC) != Libc.O_SYNC);
+        }
         return written;
     }
 
@@ -137,9 +148,9 @@ final class PassThrough {
         links.changed(handle.inode, offset, length);
     }
 
-    /** The kernel also sends this after each write on an O_SYNC or O_DSYNC handle. */
-    void fsync(int dataOnly, long info) {
-        handle(info).file.sync(dataOnly != 0);
+    /** The kernel also sends this after each write on a cached O_SYNC or O_DSYNC handle. */
+    void fsync(long handleId, boolean dataOnly) {
+        files.get(handleId).file.sync(dataOnly);
     }
 
     void release(long info) {

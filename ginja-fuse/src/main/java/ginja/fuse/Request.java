@@ -3,6 +3,8 @@ package ginja.fuse;
 import static ginja.fuse.Libc.MEMORY;
 
 import ginja.core.disk.Owner;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -16,6 +18,9 @@ final class Request implements AutoCloseable {
     static final int READLINK = 5;
     static final int LINK = 13;
     static final int OPEN = 14;
+    static final int READ = 15;
+    static final int WRITE = 16;
+    static final int FSYNC = 20;
     static final int OPENDIR = 27;
     static final int CREATE = 35;
     static final int INTERRUPT = 36;
@@ -24,16 +29,22 @@ final class Request implements AutoCloseable {
     static final int CAPACITY_BYTES = MAX_WRITE_BYTES + 4096;
 
     private static final int OPCODE = 4;
+    private static final int REPLY_ERROR = 4;
     private static final int NODE = 16;
     private static final int UID = 24;
     private static final int GID = 28;
     private static final int BODY = 40;
+    private static final int REPLY_BODY = 16;
     private static final int GETATTR_HAS_HANDLE = 1;
 
     private static final ThreadLocal<Request> CURRENT = new ThreadLocal<>();
 
     private final Arena arena = new Arena();
     private final long address = arena.allocate(CAPACITY_BYTES);
+    private final ByteBuffer buffer =
+            MEMORY.newDirectByteBuffer(address, CAPACITY_BYTES).order(ByteOrder.nativeOrder());
+    private final ByteBuffer body = from(BODY);
+    private final ByteBuffer replyBody = from(REPLY_BODY);
     private long length;
     private boolean reachedCallback;
     private OpenFiles.@Nullable Handle created;
@@ -69,7 +80,28 @@ final class Request implements AutoCloseable {
     }
 
     int opcode() {
-        return MEMORY.getInt(address + OPCODE);
+        return buffer.getInt(OPCODE);
+    }
+
+    ByteBuffer body() {
+        return body;
+    }
+
+    /** Where a reply that libfuse has no part in is made. It overlaps the request. */
+    ByteBuffer replyBody() {
+        return replyBody;
+    }
+
+    /** Sends that many bytes of {@link #replyBody}, or minus an errno. */
+    void reply(Descriptor connection, int outcome) {
+        int bytes = REPLY_BODY + Math.max(0, outcome);
+        // The request's id stays where it is.
+        buffer.putInt(0, bytes).putInt(REPLY_ERROR, Math.min(0, outcome));
+        connection.call(fd -> Libc.C.write(fd, address, bytes));
+    }
+
+    private ByteBuffer from(int offset) {
+        return buffer.slice(offset, CAPACITY_BYTES - offset).order(ByteOrder.nativeOrder());
     }
 
     long node() {

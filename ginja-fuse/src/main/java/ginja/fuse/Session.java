@@ -27,6 +27,7 @@ final class Session implements AutoCloseable {
     private final Descriptor connection;
     private final OpenFiles files;
     private final HardLinks links;
+    private final Supplier<PassThrough> target;
     private final Arena arena = new Arena();
     private final Callbacks callbacks = new Callbacks();
     private final long channel;
@@ -43,6 +44,7 @@ final class Session implements AutoCloseable {
         this.connection = connection;
         this.files = files;
         this.links = links;
+        this.target = target;
         long send = callbacks.pointerTo(3, call -> send(call.getLong(1), call.getInt(2)));
         channel = library.newChannel(arena.longs(0, send, 0), Request.CAPACITY_BYTES);
         List<String> argv = List.of("ginja", "-o", OPTIONS);
@@ -55,6 +57,15 @@ final class Session implements AutoCloseable {
     void process(Request request) {
         if (request.opcode() == Request.INTERRUPT) {
             // As on a local disk, a signal does not cut a write or a sync short.
+            return;
+        }
+        if (DataRequests.serves(request)) {
+            int outcome = -DiskException.EIO;
+            try {
+                outcome = Callbacks.outcome(() -> DataRequests.serve(request, target.get()));
+            } finally {
+                request.reply(connection, outcome);
+            }
             return;
         }
         // fstat comes without its handle, and libfuse has no path for a file that is unlinked.

@@ -28,6 +28,7 @@ final class Structs {
     // struct fuse_file_info, whose bit fields jnr-fuse does not map.
     private static final int INFO_BITS = 20;
     private static final int INFO_HANDLE = 24;
+    private static final int DIRECT_IO = 1;
     private static final int KEEP_CACHE = 1 << 1;
 
     private Structs() {}
@@ -75,7 +76,7 @@ final class Structs {
                 : Statx.instant(MEMORY.getLong(timespec), nanos);
     }
 
-    /** The kernel itself deals with O_APPEND, O_TRUNC, O_DIRECT, O_SYNC and O_DSYNC. */
+    /** The kernel itself deals with O_APPEND, O_TRUNC and O_DIRECT. */
     static Access access(long fileInfo) {
         return switch (MEMORY.getInt(fileInfo) & Libc.O_ACCMODE) {
             case Libc.O_RDONLY -> Access.READ;
@@ -90,6 +91,10 @@ final class Structs {
 
     static void putHandle(long fileInfo, long id) {
         MEMORY.putLong(fileInfo + INFO_HANDLE, id);
+    }
+
+    static void bypassCache(long fileInfo) {
+        MEMORY.putInt(fileInfo + INFO_BITS, MEMORY.getInt(fileInfo + INFO_BITS) | DIRECT_IO);
     }
 
     static void keepCache(long fileInfo) {

@@ -80,6 +80,24 @@ class PassThroughTest extends MountedTest {
                 .contains("error writing 'file': Input/output error");
     }
 
+    @ParameterizedTest
+    @CsvSource({"dsync,true", "sync,false", "'direct,dsync',true"})
+    @Tag("invariant-4")
+    void aSynchronousWriteToACommitLogIsSyncedOnce(String flags, boolean dataOnly) {
+        spy.filesAreCommitLogs = true;
+        aSynchronousWriteIsFollowedByOneSync(flags, dataOnly);
+        aSynchronousWriteFailsWithItsSync(flags);
+    }
+
+    @Test
+    void aWriteToACommitLogArrivesWholeAndIsReadBack() {
+        spy.filesAreCommitLogs = true;
+        sh("dd if=/dev/urandom of=file bs=3000 count=3");
+        assertThat(spy.calls("write", "sync")).containsExactly("write", "write", "write");
+        assertThat(sh("exec 3<file; head -c 9000 <&3 >/dev/null; printf new >>file; cat <&3"))
+                .isEqualTo("new");
+    }
+
     @Test
     void directIoNeedsNoAlignmentOfTheDisk() {
         String script =

@@ -21,6 +21,8 @@ final class SpyDisk {
     private final Map<String, Runnable> hooks = new ConcurrentHashMap<>();
     private final AtomicInteger openFiles = new AtomicInteger();
 
+    volatile boolean filesAreCommitLogs;
+
     Disk around(Disk disk) {
         return spyOn(Disk.class, disk);
     }
@@ -52,6 +54,9 @@ final class SpyDisk {
                     boolean brief = arguments == null || name.equals("write");
                     calls.add(new Call(name, brief ? "" : Arrays.toString(arguments)));
                     hooks.getOrDefault(name, () -> {}).run();
+                    if (name.equals("isCommitLog")) {
+                        return filesAreCommitLogs;
+                    }
                     try {
                         return track(name, method.invoke(real, arguments));
                     } catch (InvocationTargetException e) {

@@ -47,6 +47,11 @@ final class UndecidedProcessor implements Processor {
     }
 
     @Override
+    public boolean isCommitLog(RelativePath path) {
+        return current.isCommitLog(path);
+    }
+
+    @Override
     public Optional<Checksum> checksum(Disk disk, RelativePath path) {
         return current.checksum(disk, path);
     }

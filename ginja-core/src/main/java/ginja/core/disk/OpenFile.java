@@ -29,7 +29,15 @@ public interface OpenFile extends AutoCloseable {
 
     void sync(boolean dataOnly);
 
+    /** A hint that these bytes can go to the disk, so that a later sync has less to wait for. */
+    default void startSync(long offset, long length) {}
+
     FileStatus status();
+
+    /** Whether commits are written to it, and it is seldom read, so that a cache is in the way. */
+    default boolean isCommitLog() {
+        return false;
+    }
 
     @Override
     void close();

@@ -27,6 +27,11 @@ public interface Processor {
         return false;
     }
 
+    /** Whether commits wait for writes to this file. Nobody may need to map it. */
+    default boolean isCommitLog(RelativePath path) {
+        return classify(path) == FileClass.JOURNAL;
+    }
+
     /** Looks at a directory before it is mounted, and refuses one that is running or unsafe. */
     Inspection inspect(Disk disk);
 

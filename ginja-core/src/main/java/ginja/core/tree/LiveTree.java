@@ -211,5 +211,8 @@ public final class LiveTree {
                         .orElse(FileClass.IGNORED);
         node.bulk =
                 node.fileClass == FileClass.ORDERED && names.stream().allMatch(processor::isBulk);
+        node.commitLog =
+                node.fileClass.isLogged()
+                        && node.reportedNames().stream().anyMatch(processor::isCommitLog);
     }
 }

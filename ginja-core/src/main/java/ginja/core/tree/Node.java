@@ -27,6 +27,7 @@ final class Node {
     List<RelativePath> names = List.of();
     volatile FileClass fileClass = FileClass.IGNORED;
     volatile boolean bulk;
+    volatile boolean commitLog;
 
     /** A journal that is removed while it is open goes on being shipped, under its last name. */
     @Nullable RelativePath lostJournalName;

@@ -210,6 +210,11 @@ final class ProtectedFile implements OpenFile {
     }
 
     @Override
+    public boolean isCommitLog() {
+        return node.commitLog;
+    }
+
+    @Override
     public void close() {
         file.close();
     }

@@ -47,6 +47,13 @@ public final class InnoDbProcessor implements Processor {
         return Layout.isTablespace(path.name());
     }
 
+    /** Not ib_logfile0, which MariaDB maps. */
+    @Override
+    public boolean isCommitLog(RelativePath path) {
+        return path.name().startsWith("#ib_redo")
+                || (path.parent().isRoot() && Layout.mayBeBinlog(path.name()));
+    }
+
     @Override
     public Optional<RelativePath> startFile() {
         return Optional.of(Layout.SYSTEM);
@@ -90,6 +97,11 @@ public final class InnoDbProcessor implements Processor {
                 .noneMatch(path -> Layout.mayBeBinlog(path.name()))) {
             notes.add(
                     "the directory has no binary log; without one, a --safety above 1 counts syncs of the redo log, and each can hold a commit from every connection");
+        }
+        if (disk.find(Layout.REDO_FOLDER).isPresent()
+                && Options.persisted(disk).get("innodb_log_writer_threads").isEmpty()) {
+            notes.add(
+                    "MySQL commits about a quarter faster on a mount with innodb_log_writer_threads=OFF, and as safely; SET PERSIST it, to either value, to end this advice");
         }
         return new Inspection(Inventory.identity(disk), notes);
     }

@@ -10,6 +10,7 @@ final class Layout {
     static final RelativePath SYSTEM = RelativePath.of("ibdata1");
     static final RelativePath DICTIONARY = RelativePath.of("mysql.ibd");
     static final RelativePath ACCOUNTS = RelativePath.of("mysql/global_priv.frm");
+    static final RelativePath REDO_FOLDER = RelativePath.of("#innodb_redo");
     static final RelativePath LOG_FILE = RelativePath.of("ib_logfile0");
     static final RelativePath SERVER_ID = RelativePath.of("auto.cnf");
     static final RelativePath ARIA_CONTROL = RelativePath.of("aria_log_control");
@@ -20,7 +21,7 @@ final class Layout {
 
     /** No server removes these, and none starts without those that it has had. */
     static final Set<RelativePath> ESSENTIALS =
-            Set.of(SYSTEM, DICTIONARY, RelativePath.of("mysql"), RelativePath.of("#innodb_redo"));
+            Set.of(SYSTEM, DICTIONARY, RelativePath.of("mysql"), REDO_FOLDER);
 
     /** Other names that end in .log are the server's own state, such as ddl_recovery.log. */
     private static final Pattern IGNORED =

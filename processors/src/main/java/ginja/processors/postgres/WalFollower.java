@@ -22,6 +22,8 @@ final class WalFollower implements WalScanner.Listener {
     /** Enough for any checkpoint's redo point to be found closely. */
     private static final int MAX_LANDMARKS = 4096;
 
+    private static final int LONGEST_STEP = 4096;
+
     /**
      * What one write amounts to.
      *
@@ -214,10 +216,14 @@ final class WalFollower implements WalScanner.Listener {
     private int endOfChanges(ByteBuffer written, int from, int offsetInTail) {
         int to = written.limit();
         ByteBuffer old = ByteBuffer.wrap(tail);
-        while (to - from >= Long.BYTES
-                && written.getLong(to - Long.BYTES)
-                        == old.getLong(offsetInTail + to - Long.BYTES)) {
-            to -= Long.BYTES;
+        // Most of the newest page is zeros in both, so the steps begin long.
+        for (int step = LONGEST_STEP; step >= Long.BYTES; step /= 2) {
+            while (to - from >= step
+                    && written.slice(to - step, step)
+                                    .mismatch(old.slice(offsetInTail + to - step, step))
+                            < 0) {
+                to -= step;
+            }
         }
         return to;
     }

@@ -37,8 +37,12 @@ class DrillTest {
 
     @Test
     void postgres() throws Exception {
-        List<PostgresSubject> subjects =
-                new ArrayList<>(PostgresVersion.all().stream().map(PostgresSubject::new).toList());
+        List<PostgresSubject> subjects = new ArrayList<>();
+        for (boolean dsync : List.of(false, true)) {
+            PostgresVersion.all()
+                    .forEach(version -> subjects.add(new PostgresSubject(version, dsync)));
+        }
+        // The suite's short drill is then the one test with open_datasync.
         Collections.reverse(subjects);
         drill(subjects);
     }

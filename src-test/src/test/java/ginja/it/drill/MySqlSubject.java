@@ -19,7 +19,11 @@ record MySqlSubject(MySqlVersion version, boolean defaults) implements Subject<M
     public Machine<MySql> prepare(Lab lab) {
         return defaults
                 ? MySqlTemplates.machine(lab, version, List.of())
-                : MySqlTemplates.small(lab, version, "innodb_buffer_pool_size=16M");
+                : MySqlTemplates.small(
+                        lab,
+                        version,
+                        "innodb_buffer_pool_size=16M",
+                        "loose_innodb_log_writer_threads=off");
     }
 
     @Override

@@ -11,15 +11,17 @@ import ginja.it.harness.Workload;
 import java.util.List;
 
 /** PostgreSQL under pgbench and random DDL. */
-record PostgresSubject(PostgresVersion version) implements Subject<Postgres> {
+record PostgresSubject(PostgresVersion version, boolean syncsWithEachWrite)
+        implements Subject<Postgres> {
     @Override
     public Machine<Postgres> prepare(Lab lab) {
         Site site = Site.withCluster(lab, version);
         // Checkpoints and recycled segments then follow one another all through the load.
         lab.check(
                 Command.shell(
-                        "printf 'min_wal_size=4MB\\nmax_wal_size=16MB\\n' >>\"$1\"",
-                        site.directory().resolve("postgresql.conf")));
+                        "printf 'min_wal_size=4MB\\nmax_wal_size=16MB\\nwal_sync_method=%s\\n' $2 >>\"$1\"",
+                        site.directory().resolve("postgresql.conf"),
+                        syncsWithEachWrite ? "open_datasync" : "fdatasync"));
         return site;
     }
 
@@ -38,6 +40,6 @@ record PostgresSubject(PostgresVersion version) implements Subject<Postgres> {
 
     @Override
     public String toString() {
-        return version.toString();
+        return version + (syncsWithEachWrite ? " dsync" : "");
     }
 }
