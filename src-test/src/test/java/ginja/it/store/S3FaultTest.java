@@ -17,6 +17,9 @@ import ginja.core.store.s3.S3Store;
 import ginja.it.store.FaultProxy.Fault;
 import ginja.it.store.FaultProxy.Request;
 import java.time.Duration;
+import java.time.Instant;
+import java.time.ZoneOffset;
+import java.time.format.DateTimeFormatter;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
@@ -76,6 +79,57 @@ class S3FaultTest {
                         });
 
         assertThat(proxy.requests()).hasSameSizeAs(everyCall(store).keySet());
+
+        // A PUT that follows one that worked takes a shorter way through the SDK.
+        proxy.clearFaults();
+        store.put("key/1", bytes("x"));
+        always(Fault.status(status, code));
+        assertThat(failureOf(kind, () -> store.create("key/3", bytes("x"))))
+                .hasMessage(problem("write key/3 to", reason));
+        assertThat(proxy.requests()).last().matches(S3FaultTest::tookTheShortWay);
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "200,<p>Sign in</p>,REFUSED",
+        "502,<html><hr>Bad gateway,TRANSIENT",
+        "503,'',TRANSIENT"
+    })
+    void aLaterPutIsNotConfirmedByAWebPage(int status, String page, Kind kind) {
+        store.put("key/1", bytes("x"));
+        always(Fault.answer(status, Map.of("content-type", "text/html"), page));
+        failureOf(kind, () -> store.create("key/2", bytes("x")));
+        assertThat(proxy.requests()).last().matches(S3FaultTest::tookTheShortWay);
+    }
+
+    @Test
+    void putsFollowTheServersClockOnceItHasComplained() {
+        store.put("key/1", bytes("x"));
+        Instant serverTime = Instant.now().plus(Duration.ofMinutes(10));
+        proxy.inject(
+                request -> true,
+                Fault.answer(
+                        403,
+                        Map.of(
+                                "date",
+                                DateTimeFormatter.RFC_1123_DATE_TIME.format(
+                                        serverTime.atZone(ZoneOffset.UTC))),
+                        "<Error><Code>RequestTimeTooSkewed</Code></Error>"),
+                2);
+        failureOf(REFUSED, () -> store.put("key/2", bytes("x")));
+        failureOf(REFUSED, () -> store.put("key/2", bytes("x")));
+        store.put("key/2", bytes("x"));
+        store.put("key/3", bytes("x"));
+        Request last = proxy.requests().get(4);
+        assertThat(last).matches(S3FaultTest::tookTheShortWay);
+        assertThat(
+                        DateTimeFormatter.ofPattern("uuuuMMdd'T'HHmmssX")
+                                .parse(last.headers().get("x-amz-date"), Instant::from))
+                .isAfter(serverTime.minusSeconds(60));
+    }
+
+    private static boolean tookTheShortWay(Request request) {
+        return !request.headers().containsKey("amz-sdk-invocation-id");
     }
 
     @Test

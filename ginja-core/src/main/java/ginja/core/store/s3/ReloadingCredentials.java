@@ -83,6 +83,10 @@ final class ReloadingCredentials implements AwsCredentialsProvider, SdkAutoClose
     }
 
     private static Map<String, Object> versionOf(Path file) {
+        // Most machines have neither file, and every request asks.
+        if (!file.toFile().exists()) {
+            return Map.of();
+        }
         try {
             return Files.readAttributes(file, "unix:ino,size,ctime");
         } catch (IOException absent) {

@@ -3,7 +3,9 @@ package ginja.core.store.s3;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
+import java.util.function.Consumer;
 import software.amazon.awssdk.core.interceptor.Context;
+import software.amazon.awssdk.core.interceptor.ExecutionAttribute;
 import software.amazon.awssdk.core.interceptor.ExecutionAttributes;
 import software.amazon.awssdk.core.interceptor.ExecutionInterceptor;
 import software.amazon.awssdk.core.interceptor.SdkExecutionAttribute;
@@ -17,6 +19,10 @@ import software.amazon.awssdk.utils.Md5Utils;
 
 /** What the SDK has no setting for, when the server may be anything but AWS. */
 final class S3Dialect implements ExecutionInterceptor {
+    /** Hears a request as it goes out, addressed and signed. */
+    static final ExecutionAttribute<Consumer<SdkHttpRequest>> ON_SENDING =
+            new ExecutionAttribute<>("ginja.onSending");
+
     private final S3Address address;
 
     S3Dialect(S3Address address) {
@@ -47,6 +53,14 @@ final class S3Dialect implements ExecutionInterceptor {
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
+    }
+
+    @Override
+    public void beforeTransmission(
+            Context.BeforeTransmission context, ExecutionAttributes attributes) {
+        attributes
+                .getOptionalAttribute(ON_SENDING)
+                .ifPresent(listener -> listener.accept(context.httpRequest()));
     }
 
     /** A web page would otherwise be a parse error, and be retried as a passing fault. */

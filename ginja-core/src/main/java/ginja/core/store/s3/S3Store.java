@@ -9,7 +9,10 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import software.amazon.awssdk.auth.credentials.AwsCredentialsProvider;
 import software.amazon.awssdk.awscore.exception.AwsServiceException;
@@ -17,6 +20,7 @@ import software.amazon.awssdk.core.ResponseInputStream;
 import software.amazon.awssdk.core.exception.SdkException;
 import software.amazon.awssdk.core.sync.RequestBody;
 import software.amazon.awssdk.http.SdkHttpClient;
+import software.amazon.awssdk.http.SdkHttpRequest;
 import software.amazon.awssdk.services.s3.S3Client;
 import software.amazon.awssdk.services.s3.model.DeleteObjectsRequest;
 import software.amazon.awssdk.services.s3.model.GetObjectRequest;
@@ -44,7 +48,10 @@ public final class S3Store implements ObjectStore {
     // Made at the first call, because finding the region may itself take a request.
     private @Nullable SdkHttpClient http;
     private @Nullable S3Client client;
+
     private boolean closed;
+
+    private volatile @Nullable S3Uploader shortcut;
 
     /** Takes credentials from where AWS's own tools take them. */
     public S3Store(S3Address address) {
@@ -83,7 +90,7 @@ public final class S3Store implements ObjectStore {
     @Override
     public boolean create(String key, byte[] bytes) {
         try {
-            upload(key, bytes, "*");
+            upload(key, bytes, true);
             return true;
         } catch (SdkException | UncheckedIOException e) {
             if (e instanceof AwsServiceException answer) {
@@ -101,7 +108,7 @@ public final class S3Store implements ObjectStore {
     @Override
     public void put(String key, byte[] bytes) {
         try {
-            upload(key, bytes, null);
+            upload(key, bytes, false);
         } catch (SdkException | UncheckedIOException e) {
             throw failuresOf("write " + key + " to").of(e);
         }
@@ -203,13 +210,38 @@ public final class S3Store implements ObjectStore {
         }
     }
 
-    private void upload(String key, byte[] bytes, @Nullable String ifNoneMatch) {
+    private void upload(String key, byte[] bytes, boolean onlyIfFree) {
+        String path = address.keyPrefix() + key;
+        S3Uploader uploader = bytes.length <= S3Uploader.MAX_BYTES ? shortcut : null;
+        boolean tagged;
+        try {
+            tagged =
+                    uploader == null
+                            ? uploadByClient(path, bytes, onlyIfFree)
+                            : uploader.put(http(), credentials, path, bytes, onlyIfFree);
+        } catch (AwsServiceException refusal) {
+            // The client may know better, as it does when this machine's clock is wrong.
+            shortcut = null;
+            throw refusal;
+        }
+        // A proxy's sign-in page also says 200, and must not confirm a commit.
+        if (!tagged) {
+            throw failuresOf("write " + key + " to").notS3("the answer has no ETag");
+        }
+    }
+
+    private boolean uploadByClient(String path, byte[] bytes, boolean onlyIfFree) {
+        AtomicReference<S3Uploader> learnt = new AtomicReference<>();
+        Consumer<SdkHttpRequest> learn = sent -> S3Uploader.like(sent, path).ifPresent(learnt::set);
         PutObjectRequest request =
                 PutObjectRequest.builder()
                         .bucket(address.bucket())
-                        .key(address.keyPrefix() + key)
-                        .ifNoneMatch(ifNoneMatch)
+                        .key(path)
+                        .ifNoneMatch(onlyIfFree ? "*" : null)
                         .contentMD5(Md5Utils.md5AsBase64(bytes))
+                        .overrideConfiguration(
+                                settings ->
+                                        settings.putExecutionAttribute(S3Dialect.ON_SENDING, learn))
                         .build();
         // RequestBody.fromBytes would copy them.
         RequestBody body =
@@ -217,10 +249,9 @@ public final class S3Store implements ObjectStore {
                         () -> new ByteArrayInputStream(bytes),
                         bytes.length,
                         "application/octet-stream");
-        // A proxy's sign-in page also says 200, and must not confirm a commit.
-        if (client().putObject(request, body).eTag() == null) {
-            throw failuresOf("write " + key + " to").notS3("the answer has no ETag");
-        }
+        boolean tagged = client().putObject(request, body).eTag() != null;
+        shortcut = learnt.get();
+        return tagged;
     }
 
     private ListObjectsV2Response page(ListObjectsV2Request request) {
@@ -283,6 +314,11 @@ public final class S3Store implements ObjectStore {
             client = S3Clients.s3(address, credentials, http);
         }
         return client;
+    }
+
+    private synchronized SdkHttpClient http() {
+        client();
+        return Objects.requireNonNull(http);
     }
 
     private S3Failures failuresOf(String action) {
