@@ -71,6 +71,7 @@ public final class Keyring {
     private static final class Encrypted implements Sealer {
         private final byte[] context;
         private final SecretKeySpec key;
+        private @Nullable Cipher cipher;
 
         Encrypted(byte[] masterKey, byte[] context) {
             this.context = context;
@@ -93,7 +94,9 @@ public final class Keyring {
 
         private Optional<byte[]> apply(int mode, byte[] nonce, byte[] input) {
             try {
-                Cipher cipher = Cipher.getInstance("AES/GCM/NoPadding");
+                if (cipher == null) {
+                    cipher = Cipher.getInstance("AES/GCM/NoPadding");
+                }
                 cipher.init(mode, key, new GCMParameterSpec(TAG_BYTES * Byte.SIZE, nonce));
                 cipher.updateAAD(context);
                 return Optional.of(cipher.doFinal(input));

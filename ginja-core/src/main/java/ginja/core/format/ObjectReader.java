@@ -112,15 +112,19 @@ public final class ObjectReader {
 
     public byte[] getRaw(int length) {
         byte[] bytes = new byte[length];
+        getRaw(bytes, length);
+        return bytes;
+    }
+
+    public void getRaw(byte[] into, int length) {
         for (int done = 0; done < length; ) {
             if (!frame.hasRemaining()) {
                 openFrame();
             }
             int part = Math.min(length - done, frame.remaining());
-            frame.get(bytes, done, part);
+            frame.get(into, done, part);
             done += part;
         }
-        return bytes;
     }
 
     /** Checks that the object ends here, as its writer meant it to. */
@@ -168,8 +172,9 @@ public final class ObjectReader {
                 sealer.open(number, sawLastFrame, sealed)
                         .orElseThrow(() -> damage("fails authentication in frame " + number));
         try {
-            long size = bounded(Zstd.getFrameContentSize(compressed), Format.FRAME_BYTES);
-            frame = ByteBuffer.wrap(Zstd.decompress(compressed, (int) size));
+            int size = (int) bounded(Zstd.getFrameContentSize(compressed), Format.FRAME_BYTES);
+            byte[] plain = frame.capacity() < size ? new byte[size] : frame.array();
+            frame = ByteBuffer.wrap(plain, 0, Compression.decompress(compressed, plain, size));
         } catch (ZstdException | IndexOutOfBoundsException e) {
             throw damage("does not decompress in frame " + number);
         }

@@ -1,14 +1,13 @@
 package ginja.core.format;
 
-import com.github.luben.zstd.Zstd;
 import ginja.core.GinjaException;
 import ginja.core.disk.RelativePath;
 import ginja.core.store.ObjectStore;
-import java.io.ByteArrayOutputStream;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.UUID;
 import java.util.function.BiConsumer;
@@ -16,13 +15,14 @@ import org.jspecify.annotations.Nullable;
 
 /** Builds one object: big-endian fields, cut into frames that are compressed and sealed alone. */
 public final class ObjectWriter {
-    /** The uploader's CPU comes out of the database's, and higher levels gain little on pages. */
-    private static final int ZSTD_LEVEL = 1;
+    private static final int FIRST_BUFFER_BYTES = 16 << 10;
 
     private final Keyring.Sealer sealer;
     private final List<byte[]> parts = new ArrayList<>();
-    private final ByteArrayOutputStream pending = new ByteArrayOutputStream();
+
     private final ByteBuffer number = ByteBuffer.allocate(Long.BYTES);
+    private byte[] pending = new byte[FIRST_BUFFER_BYTES];
+    private int pendingBytes;
     private int frames;
     private int sizeBytes;
 
@@ -88,11 +88,15 @@ public final class ObjectWriter {
 
     public ObjectWriter putRaw(byte[] bytes, int offset, int length) {
         for (int done = 0; done < length; ) {
-            if (pending.size() == Format.FRAME_BYTES) {
+            if (pendingBytes == Format.FRAME_BYTES) {
                 endFrame();
             }
-            int part = Math.min(length - done, Format.FRAME_BYTES - pending.size());
-            pending.write(bytes, offset + done, part);
+            int part = Math.min(length - done, Format.FRAME_BYTES - pendingBytes);
+            if (pendingBytes + part > pending.length) {
+                pending = Arrays.copyOf(pending, Format.FRAME_BYTES);
+            }
+            System.arraycopy(bytes, offset + done, pending, pendingBytes, part);
+            pendingBytes += part;
             done += part;
         }
         return this;
@@ -100,7 +104,7 @@ public final class ObjectWriter {
 
     /** Ends the frame being filled, so that what follows can be read alone. Returns its offset. */
     public int endFrame() {
-        if (pending.size() > 0) {
+        if (pendingBytes > 0) {
             seal(false);
         }
         return sizeBytes;
@@ -124,11 +128,11 @@ public final class ObjectWriter {
     }
 
     private void seal(boolean last) {
-        byte[] sealed = sealer.seal(frames, last, Zstd.compress(pending.toByteArray(), ZSTD_LEVEL));
+        byte[] sealed = sealer.seal(frames, last, Compression.compress(pending, pendingBytes));
         int prefix = sealed.length | (last ? Format.LAST_FRAME : 0);
         addPart(ByteBuffer.allocate(Integer.BYTES).putInt(prefix).array());
         addPart(sealed);
-        pending.reset();
+        pendingBytes = 0;
         frames++;
     }
 

@@ -29,6 +29,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.roaringbitmap.RoaringBitmap;
@@ -80,11 +81,13 @@ public final class ImageBuilder {
         this.dirtyBitsAreExact = baseline.exact();
     }
 
-    Built build(ImagePlan plan) {
+    Built build(ImagePlan plan, BooleanSupplier awaited) {
         Snapshot snapshot = tree.snapshot(plan, log::end);
         ImageId id = new ImageId(snapshot.position().epoch(), ++imagesBegun);
         boolean stored = false;
-        try (PackWriter packs = new PackWriter(repository, id)) {
+        try (PackWriter packs =
+                new PackWriter(
+                        repository, id, new Pace(repository.platform(), log::commits, awaited))) {
             // First, because the database may soon recycle what is attached.
             List<Manifest.Entry> entries = attach(plan, packs);
             Manifest base = chooseParent(snapshot, packs.pages());

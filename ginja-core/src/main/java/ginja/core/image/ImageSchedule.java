@@ -29,6 +29,7 @@ final class ImageSchedule {
     private Ticket published;
     private long begun;
     private long wanted;
+    private long asked;
     private long breaks;
     private long obstacles;
     private boolean breakIsMarked;
@@ -65,7 +66,7 @@ final class ImageSchedule {
                 && (nowNanos - published.beganNanos() >= everyNanos
                         || log.bytes() - published.log().bytes() >= MAX_REPLAY_BYTES
                         || log.objects() - published.log().objects() >= MAX_REPLAY_OBJECTS)) {
-            request();
+            wanted = begun + 1;
         }
     }
 
@@ -79,7 +80,13 @@ final class ImageSchedule {
     /** Asks for an image that begins from now on, and returns the number that it will reach. */
     long request() {
         wanted = begun + 1;
+        asked = wanted;
         return wanted;
+    }
+
+    /** Whether a command, or the protection itself, waits for an image. */
+    boolean isAwaited() {
+        return asked > published.number() || breakReason != null;
     }
 
     boolean shouldBegin() {

@@ -283,7 +283,7 @@ public final class Imager {
         try {
             ImagePlan plan = observer.planImage(mutex.get(() -> earliest));
             Instant commitBefore = lastCommit;
-            ImageBuilder.Built built = builder.build(plan);
+            ImageBuilder.Built built = builder.build(plan, () -> mutex.get(schedule::isAwaited));
             chain = (built.dump() ? Chain.EMPTY : chain).with(built.id());
             update(() -> pagesUploaded += built.pages());
             Optional<RootEntry.Image> usable =

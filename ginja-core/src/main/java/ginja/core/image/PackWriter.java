@@ -10,10 +10,15 @@ import ginja.core.format.PackIndex;
 import ginja.core.format.Pages;
 import ginja.core.platform.Pipeline;
 import ginja.core.repository.Repository;
+import java.security.MessageDigest;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
+import java.util.Deque;
 import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /** Gathers an image's pages into packs, and uploads a few of them at a time. */
 final class PackWriter implements AutoCloseable {
@@ -21,6 +26,9 @@ final class PackWriter implements AutoCloseable {
     private static final int PACK_PAGES = 1024;
 
     private static final int UPLOADS = 3;
+
+    /** About a millisecond of work. */
+    private static final int PAGES_BETWEEN_RESTS = 32;
 
     /** Copies that many pages into a buffer. */
     @FunctionalInterface
@@ -30,19 +38,27 @@ final class PackWriter implements AutoCloseable {
 
     private record Placed(long file, int number, int at) {}
 
+    private record Encoded(Manifest.Pack pack, byte[] object) {}
+
+    private record Uploaded(Manifest.Pack pack, byte @Nullable [] freed) {}
+
     private final Repository repository;
     private final ImageId image;
-    private final Pipeline<Manifest.Pack> uploads;
+    private final Pace pace;
+    private final Pipeline<Uploaded> uploads;
+    private final Deque<byte[]> spareBuffers = new ArrayDeque<>();
     private final List<Manifest.Pack> packs = new ArrayList<>();
     private List<Placed> placed = new ArrayList<>();
     private byte[] buffer = new byte[0];
     private int packsBegun;
     private long pages;
 
-    PackWriter(Repository repository, ImageId image) {
+    PackWriter(Repository repository, ImageId image, Pace pace) {
         this.repository = repository;
+        this.pace = pace;
         this.image = image;
-        this.uploads = new Pipeline<>(repository.platform(), "image upload", UPLOADS, packs::add);
+        this.uploads =
+                new Pipeline<>(repository.platform(), "image upload", UPLOADS, this::uploaded);
     }
 
     /** Adds a run of pages of one file. */
@@ -93,17 +109,37 @@ final class PackWriter implements AutoCloseable {
         List<Placed> contents = placed;
         byte[] bytes = buffer;
         placed = new ArrayList<>();
-        buffer = new byte[0];
-        uploads.add(bytes.length, () -> store(number, contents, bytes));
+        if (pace.givesWay()) {
+            Encoded pack = encode(number, contents, bytes, pace::rest);
+            uploads.add(bytes.length, () -> new Uploaded(store(pack), null));
+        } else {
+            uploads.add(
+                    bytes.length,
+                    () -> new Uploaded(store(encode(number, contents, bytes, () -> {})), bytes));
+            buffer = Objects.requireNonNullElse(spareBuffers.poll(), new byte[0]);
+        }
     }
 
-    private Manifest.Pack store(int number, List<Placed> contents, byte[] bytes) {
+    private void uploaded(Uploaded done) {
+        packs.add(done.pack());
+        if (done.freed() != null) {
+            spareBuffers.add(done.freed());
+        }
+    }
+
+    private Manifest.Pack store(Encoded encoded) {
+        repository.writeOwn(Keys.pack(image, encoded.pack().number()), encoded.object());
+        return encoded.pack();
+    }
+
+    private Encoded encode(int number, List<Placed> contents, byte[] bytes, Runnable rest) {
         String key = Keys.pack(image, number);
         byte[] salt = repository.platform().randomBytes(Format.SALT_BYTES);
         ObjectWriter out = repository.writer(key, salt);
         contents.sort(Comparator.comparingLong(Placed::file).thenComparingInt(Placed::number));
         List<Integer> frameOffsets = new ArrayList<>();
         List<PackIndex.Page> index = new ArrayList<>();
+        MessageDigest digest = Hash.newDigest();
         int slots = 0;
         for (Placed page : contents) {
             int slot = PackIndex.NO_SLOT;
@@ -114,15 +150,18 @@ final class PackWriter implements AutoCloseable {
                 }
                 out.putRaw(bytes, page.at(), Pages.BYTES);
             }
-            Hash hash = Hash.of(bytes, page.at(), Pages.BYTES);
-            index.add(new PackIndex.Page(page.file(), page.number(), slot, hash));
+            digest.update(bytes, page.at(), Pages.BYTES);
+            index.add(new PackIndex.Page(page.file(), page.number(), slot, Hash.of(digest)));
+            if (index.size() % PAGES_BETWEEN_RESTS == 0) {
+                rest.run();
+            }
         }
         int indexOffset = out.endFrame();
         int indexFrame = out.frames();
         frameOffsets.add(indexOffset);
         new PackIndex(frameOffsets, index).encode(out);
         byte[] object = out.finish();
-        repository.writeOwn(key, object);
-        return new Manifest.Pack(number, salt, indexFrame, indexOffset, object.length);
+        return new Encoded(
+                new Manifest.Pack(number, salt, indexFrame, indexOffset, object.length), object);
     }
 }

@@ -52,6 +52,7 @@ public final class LogWriter {
     private final Mutex mutex;
     private final Mutex.Signal batchDue;
     private final Mutex.Signal confirmed;
+    private final Mutex.Signal roomFreed;
     private final List<Long> waitingSinceNanos = new ArrayList<>();
     private volatile @Nullable GinjaException stopped;
     private volatile @Nullable Instant brokenSince;
@@ -71,6 +72,7 @@ public final class LogWriter {
         this.mutex = platform.newMutex();
         this.batchDue = mutex.newSignal();
         this.confirmed = mutex.newSignal();
+        this.roomFreed = mutex.newSignal();
         for (int i = 0; i < limits.uploaders(); i++) {
             platform.start("uploader", this::runUploader);
         }
@@ -78,14 +80,18 @@ public final class LogWriter {
 
     /** Makes a change once the queue has room for what it will append. */
     public <T> T withRoom(long bytes, boolean bulk, Supplier<T> change) {
-        mutex.run(() -> awaitForDatabase(() -> queue.tryReserve(bytes, bulk, platform.nanoTime())));
+        mutex.run(
+                () ->
+                        awaitForDatabase(
+                                roomFreed,
+                                () -> queue.tryReserve(bytes, bulk, platform.nanoTime())));
         try {
             return change.get();
         } finally {
             mutex.run(
                     () -> {
                         queue.release(bytes);
-                        confirmed.wakeAll();
+                        roomFreed.wakeAll();
                     });
         }
     }
@@ -96,7 +102,7 @@ public final class LogWriter {
                 () -> {
                     LogObject.Entry entry = new LogObject.Entry(platform.now(), record);
                     if (queue.append(entry, platform.nanoTime())) {
-                        batchDue.wakeAll();
+                        batchDue.wakeOne();
                     }
                 });
     }
@@ -111,7 +117,11 @@ public final class LogWriter {
 
     /** Waits until a sync that covers that many commits may return. */
     public void awaitSafety(long commits) {
-        mutex.run(() -> awaitForDatabase(() -> queue.mayAcknowledge(commits, platform.nanoTime())));
+        mutex.run(
+                () ->
+                        awaitForDatabase(
+                                confirmed,
+                                () -> queue.mayAcknowledge(commits, platform.nanoTime())));
     }
 
     /** Ships all before a point, waiting at most that long. Returns whether it is confirmed. */
@@ -167,6 +177,7 @@ public final class LogWriter {
                     }
                     batchDue.wakeAll();
                     confirmed.wakeAll();
+                    roomFreed.wakeAll();
                 });
     }
 
@@ -181,7 +192,7 @@ public final class LogWriter {
         }
     }
 
-    private void awaitForDatabase(BooleanSupplier mayProceed) {
+    private void awaitForDatabase(Mutex.Signal signal, BooleanSupplier mayProceed) {
         checkRunning();
         if (mayProceed.getAsBoolean()) {
             return;
@@ -191,11 +202,10 @@ public final class LogWriter {
         try {
             hurry();
             do {
-                confirmed.await();
+                // Asking for room can make a batch due.
+                wakeUploaderIfDue();
+                signal.await();
                 checkRunning();
-                if (queue.nanosUntilDue(platform.nanoTime()) <= 0) {
-                    batchDue.wakeAll();
-                }
             } while (!mayProceed.getAsBoolean());
         } finally {
             waitingSinceNanos.remove(since);
@@ -204,7 +214,13 @@ public final class LogWriter {
 
     private void hurry() {
         queue.hurry();
-        batchDue.wakeAll();
+        wakeUploaderIfDue();
+    }
+
+    private void wakeUploaderIfDue() {
+        if (queue.nanosUntilDue(platform.nanoTime()) <= 0) {
+            batchDue.wakeOne();
+        }
     }
 
     private void runUploader() {
@@ -221,6 +237,7 @@ public final class LogWriter {
                         () -> {
                             queue.stored(upload.number());
                             confirmed.wakeAll();
+                            roomFreed.wakeAll();
                         });
             }
         } catch (GinjaException e) {
@@ -250,6 +267,10 @@ public final class LogWriter {
             long now = platform.nanoTime();
             Optional<CommitQueue.Cut> cut = queue.cut(now);
             if (cut.isPresent()) {
+                if (queue.nanosUntilDue(now) != Long.MAX_VALUE) {
+                    // This uploader may have been the one that watched the time for what is left.
+                    batchDue.wakeOne();
+                }
                 return cut.get();
             }
             batchDue.await(queue.nanosUntilDue(now));

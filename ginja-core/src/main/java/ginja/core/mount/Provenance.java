@@ -137,11 +137,10 @@ final class Provenance {
     /** Past damage or a break, the directory may be the only copy of what was shipped. */
     private boolean restoresToItsEnd(long epoch) {
         try {
-            return Forecast.of(
-                                    repository,
-                                    new Target(new Target.End(), epoch),
-                                    processors,
-                                    Progress.NONE)
+            Target end = new Target(new Target.End(), epoch);
+            return repository
+                            .store()
+                            .rehearse(() -> Forecast.of(repository, end, processors, Progress.NONE))
                             .outcome()
                             .shortfall()
                     == null;

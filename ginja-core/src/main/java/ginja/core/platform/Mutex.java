@@ -13,6 +13,9 @@ public interface Mutex {
         }
 
         void wakeAll();
+
+        /** Enough where any one waiter can do the work. */
+        void wakeOne();
     }
 
     void lock();

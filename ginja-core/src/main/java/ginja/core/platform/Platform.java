@@ -15,6 +15,9 @@ public interface Platform {
 
     Mutex newMutex();
 
+    /** How many CPUs the database and Ginja share. */
+    int processors();
+
     /** Runs the work on a thread that does not keep the program alive. */
     void start(String name, Runnable work);
 

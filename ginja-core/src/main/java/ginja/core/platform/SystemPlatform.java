@@ -13,7 +13,11 @@ import java.util.concurrent.locks.ReentrantLock;
 
 /** The real clock and real threads. */
 public final class SystemPlatform implements Platform {
-    private final SecureRandom random = new SecureRandom();
+    /** Loaded at its first use, which short commands never reach. */
+    private static final class Chance {
+        static final SecureRandom SOURCE = new SecureRandom();
+    }
+
     private final Executor threads =
             Executors.newCachedThreadPool(
                     work -> {
@@ -30,6 +34,11 @@ public final class SystemPlatform implements Platform {
     @Override
     public Instant now() {
         return Instant.now().truncatedTo(ChronoUnit.MICROS);
+    }
+
+    @Override
+    public int processors() {
+        return Runtime.getRuntime().availableProcessors();
     }
 
     @Override
@@ -58,7 +67,7 @@ public final class SystemPlatform implements Platform {
     @Override
     public byte[] randomBytes(int count) {
         byte[] bytes = new byte[count];
-        random.nextBytes(bytes);
+        Chance.SOURCE.nextBytes(bytes);
         return bytes;
     }
 
@@ -97,6 +106,11 @@ public final class SystemPlatform implements Platform {
                 @Override
                 public void wakeAll() {
                     condition.signalAll();
+                }
+
+                @Override
+                public void wakeOne() {
+                    condition.signal();
                 }
             };
         }

@@ -6,6 +6,7 @@ import ginja.core.disk.Access;
 import ginja.core.disk.DiskException;
 import ginja.core.disk.FileType;
 import ginja.core.disk.OpenFile;
+import ginja.core.format.Format;
 import ginja.core.format.Hash;
 import ginja.core.format.Keys;
 import ginja.core.format.Manifest;
@@ -13,6 +14,7 @@ import ginja.core.format.ObjectReader;
 import ginja.core.format.PackIndex;
 import ginja.core.format.Pages;
 import ginja.core.image.ImageChain;
+import ginja.core.platform.Mutex;
 import ginja.core.platform.Pipeline;
 import ginja.core.repository.Repository;
 import java.nio.ByteBuffer;
@@ -33,6 +35,8 @@ final class ImageFetcher {
     /** Fetching a few unwanted frames is cheaper than another request. */
     private static final int MAX_SKIPPED_FRAMES = 4;
 
+    private static final int MIN_PAGES_TO_SYNC_EARLY = 128;
+
     private final Repository repository;
     private final Staging staging;
     private final Progress progress;
@@ -40,7 +44,7 @@ final class ImageFetcher {
     private long doneBytes;
     private long totalBytes;
 
-    private record Target(Staging.Item item, long sizeBytes) {}
+    private record Target(Staging.Item item, long sizeBytes, Mutex writing) {}
 
     /** The pages of one pack, and those of them that are now in staged files. */
     private record Done(int pages, List<PackIndex.Page> staged) {}
@@ -62,7 +66,8 @@ final class ImageFetcher {
             long id = entry.inode().id();
             Staging.Item item = staging.find(id);
             if (item != null && item.inode.type() == FileType.FILE && !targets.containsKey(id)) {
-                targets.put(id, new Target(item, entry.sizeBytes()));
+                targets.put(
+                        id, new Target(item, entry.sizeBytes(), repository.platform().newMutex()));
                 wanted.put(id, Pages.all(entry.sizeBytes()));
                 totalBytes += entry.attached() ? 0 : Pages.count(entry.sizeBytes()) * Pages.BYTES;
             }
@@ -130,7 +135,29 @@ final class ImageFetcher {
         }
         missing.sort(Comparator.comparingInt(PackIndex.Page::slot));
         download(found, missing);
+        startSync(missing);
         return new Done(found.pages().size(), staged);
+    }
+
+    /** The disk then works beside the downloads, and not after them. */
+    private void startSync(List<PackIndex.Page> written) {
+        written.stream()
+                .collect(
+                        Collectors.groupingBy(
+                                this::target,
+                                LinkedHashMap::new,
+                                Collectors.summarizingInt(PackIndex.Page::number)))
+                .forEach(
+                        (target, pages) -> {
+                            if (pages.getCount() >= MIN_PAGES_TO_SYNC_EARLY) {
+                                try (OpenFile file =
+                                        staging.disk.open(target.item().place(), Access.WRITE)) {
+                                    file.startSync(
+                                            Pages.offset(pages.getMin()),
+                                            Pages.offset(pages.getMax() + 1 - pages.getMin()));
+                                }
+                            }
+                        });
     }
 
     private List<PackIndex.Page> notInBase(Target target, List<PackIndex.Page> pages) {
@@ -155,7 +182,7 @@ final class ImageFetcher {
             }
             wrong.stream()
                     .filter(page -> page.slot() == PackIndex.NO_SLOT)
-                    .forEach(page -> write(page, new byte[Pages.BYTES]));
+                    .forEach(page -> write(page, new byte[Pages.BYTES], 1));
         }
         return wrong.stream().filter(page -> page.slot() != PackIndex.NO_SLOT).toList();
     }
@@ -185,6 +212,7 @@ final class ImageFetcher {
                         found.frameOffsets().get(firstFrame),
                         found.frameOffsets().get(pages.get(pages.size() - 1).frame() + 1));
         int slot = firstFrame * PackIndex.PAGES_PER_FRAME;
+        byte[] frame = new byte[Format.FRAME_BYTES];
         for (int start = 0; start < pages.size(); ) {
             PackIndex.Page first = pages.get(start);
             int run = 1;
@@ -192,9 +220,10 @@ final class ImageFetcher {
                 run++;
             }
             for (; slot < first.slot(); slot++) {
-                in.getRaw(Pages.BYTES);
+                in.getRaw(frame, Pages.BYTES);
             }
-            write(first, in.getRaw(run * Pages.BYTES));
+            in.getRaw(frame, run * Pages.BYTES);
+            write(first, frame, run);
             slot += run;
             start += run;
         }
@@ -207,12 +236,13 @@ final class ImageFetcher {
                 && next.frame() == first.frame();
     }
 
-    private void write(PackIndex.Page first, byte[] bytes) {
+    private void write(PackIndex.Page first, byte[] bytes, int pages) {
         Target target = target(first);
         long offset = Pages.offset(first.number());
-        int length = (int) Math.min(bytes.length, target.sizeBytes() - offset);
+        int length = (int) Math.min((long) pages * Pages.BYTES, target.sizeBytes() - offset);
         try (OpenFile file = staging.disk.open(target.item().place(), Access.WRITE)) {
-            file.writeFully(ByteBuffer.wrap(bytes, 0, length), offset);
+            // The kernel has such a lock too, but spins on it.
+            target.writing().run(() -> file.writeFully(ByteBuffer.wrap(bytes, 0, length), offset));
         }
     }
 }

@@ -185,6 +185,7 @@ public final class Restore implements AutoCloseable {
 
     @Override
     public void close() {
+        repository.store().forgetRehearsal();
         Stream.ofNullable(journey).forEach(Journey::close);
         if (!resumable && disk.find(Publication.MARKER).isEmpty()) {
             DataDirectory.remove(disk, DataDirectory.STAGING);

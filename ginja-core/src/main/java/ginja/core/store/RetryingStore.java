@@ -55,6 +55,7 @@ public final class RetryingStore {
     private final boolean fences;
     private final Mutex mutex;
     private final Set<Request> underWay = new LinkedHashSet<>();
+    private final Recall recall = new Recall();
     private final AtomicLong writes = new AtomicLong();
     private final AtomicLong lists = new AtomicLong();
     private final AtomicLong reads = new AtomicLong();
@@ -83,11 +84,22 @@ public final class RetryingStore {
     }
 
     public Optional<byte[]> get(String key) {
-        return retry(() -> getOnce(key));
+        return recall.read(new Recall.Part(key, 0, -1), () -> retry(() -> getOnce(key)));
     }
 
     public Optional<byte[]> getRange(String key, long offset, int length) {
-        return retry(() -> counted(reads).getRange(key, offset, length));
+        return recall.read(
+                new Recall.Part(key, offset, length),
+                () -> retry(() -> counted(reads).getRange(key, offset, length)));
+    }
+
+    /** For a rehearsal: what it downloads is not downloaded again, as far as a small cache goes. */
+    public <T> T rehearse(Supplier<T> work) {
+        return recall.keepDuring(work);
+    }
+
+    public void forgetRehearsal() {
+        recall.forget();
     }
 
     /** Stores the object. If the key holds someone else's, returns that one instead. */

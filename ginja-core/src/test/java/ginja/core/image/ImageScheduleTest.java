@@ -117,6 +117,20 @@ class ImageScheduleTest {
     }
 
     @Test
+    void onlyACommandOrABreakHurriesAnImage() {
+        schedule.checkpointEnded(HOUR, LITTLE);
+        ImageSchedule.Ticket timed = schedule.begin(HOUR, LITTLE);
+        assertThat(schedule.isAwaited()).isFalse();
+        schedule.request();
+        assertThat(schedule.isAwaited()).isTrue();
+        schedule.publish(timed);
+        schedule.publish(schedule.begin(HOUR, LITTLE));
+        assertThat(schedule.isAwaited()).isFalse();
+        schedule.broke("initdb");
+        assertThat(schedule.isAwaited()).isTrue();
+    }
+
+    @Test
     void aRequestIsNotMetByAnImageThatHadBegun() {
         ImageSchedule.Ticket early = schedule.begin(0, LITTLE);
         long wanted = schedule.request();

@@ -19,6 +19,11 @@ final class InstantPlatform implements Platform, Mutex, Mutex.Signal {
     }
 
     @Override
+    public int processors() {
+        return 2;
+    }
+
+    @Override
     public Mutex newMutex() {
         return this;
     }
@@ -56,4 +61,7 @@ final class InstantPlatform implements Platform, Mutex, Mutex.Signal {
 
     @Override
     public void wakeAll() {}
+
+    @Override
+    public void wakeOne() {}
 }

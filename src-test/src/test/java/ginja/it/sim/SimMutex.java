@@ -54,6 +54,14 @@ final class SimMutex implements Mutex {
                 sleepers.forEach(scheduler::wake);
                 sleepers.clear();
             }
+
+            @Override
+            public void wakeOne() {
+                requireOwner();
+                if (!sleepers.isEmpty()) {
+                    scheduler.wake(sleepers.remove(scheduler.dice.below(sleepers.size())));
+                }
+            }
         };
     }
 

@@ -76,6 +76,11 @@ final class SimProcess implements Platform {
     }
 
     @Override
+    public int processors() {
+        return 2;
+    }
+
+    @Override
     public Mutex newMutex() {
         return new SimMutex(this);
     }
