@@ -9,6 +9,10 @@
   <artifactId>ginja-cli</artifactId>
   <description>The ginja command</description>
 
+  <properties>
+    <crypto.platform>linux-x86_64</crypto.platform>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>ginja</groupId>
@@ -48,6 +52,12 @@
       <groupId>org.apache.commons</groupId>
       <artifactId>commons-text</artifactId>
       <version>1.15.0</version>
+    </dependency>
+    <dependency>
+      <groupId>software.amazon.cryptools</groupId>
+      <artifactId>AmazonCorrettoCryptoProvider</artifactId>
+      <version>2.5.0</version>
+      <classifier>${crypto.platform}</classifier>
     </dependency>
     <dependency>
       <groupId>org.slf4j</groupId>
@@ -90,4 +100,18 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <profile>
+      <id>aarch64</id>
+      <activation>
+        <os>
+          <arch>aarch64</arch>
+        </os>
+      </activation>
+      <properties>
+        <crypto.platform>linux-aarch_64</crypto.platform>
+      </properties>
+    </profile>
+  </profiles>
 </project>

@@ -11,6 +11,7 @@ import ginja.cli.command.RestoreCommand;
 import ginja.cli.command.StatusCommand;
 import ginja.cli.command.UnmountCommand;
 import ginja.cli.config.Configuration;
+import ginja.cli.config.NativeCrypto;
 import ginja.cli.config.Values;
 import ginja.cli.demo.DemoCommand;
 import ginja.cli.output.Exit;
@@ -40,23 +41,27 @@ import picocli.CommandLine.UnmatchedArgumentException;
         scope = ScopeType.INHERIT,
         sortOptions = false,
         abbreviateSynopsis = true,
-        footer = "%nEvery option can also be set as GINJA_<OPTION>, or in the --config file.",
-        subcommands = {
-            DemoCommand.class,
-            MountCommand.class,
-            UnmountCommand.class,
-            FlushCommand.class,
-            StatusCommand.class,
-            MarkCommand.class,
-            ListCommand.class,
-            LogCommand.class,
-            RestoreCommand.class,
-            GcCommand.class,
-            VerifyCommand.class,
-            PassphraseCommand.class,
-            CommandLine.HelpCommand.class
-        })
+        footer = "%nEvery option can also be set as GINJA_<OPTION>, or in the --config file.")
 public final class Main {
+    private static final List<Class<?>> COMMANDS =
+            List.of(
+                    DemoCommand.class,
+                    MountCommand.class,
+                    UnmountCommand.class,
+                    FlushCommand.class,
+                    StatusCommand.class,
+                    MarkCommand.class,
+                    ListCommand.class,
+                    LogCommand.class,
+                    RestoreCommand.class,
+                    GcCommand.class,
+                    VerifyCommand.class,
+                    PassphraseCommand.class,
+                    CommandLine.HelpCommand.class);
+
+    private static final List<Class<?>> MOVERS_OF_DATA =
+            List.of(MountCommand.class, RestoreCommand.class, VerifyCommand.class);
+
     @Option(
             names = "--config",
             paramLabel = "FILE",
@@ -76,12 +81,31 @@ public final class Main {
     public static void main(String[] arguments) {
         // Digits and decimal points in names and messages must not depend on the user's locale.
         Locale.setDefault(Locale.ROOT);
-        System.exit(commandLine().execute(arguments));
+        // Reading every command's options would be a third of a short command's time.
+        List<Class<?>> named =
+                COMMANDS.stream()
+                        .filter(
+                                command ->
+                                        arguments.length > 0
+                                                && command != CommandLine.HelpCommand.class
+                                                && command.getAnnotation(Command.class)
+                                                        .name()
+                                                        .equals(arguments[0]))
+                        .toList();
+        if (named.stream().anyMatch(MOVERS_OF_DATA::contains)) {
+            NativeCrypto.startLoading();
+        }
+        System.exit(commandLine(named.isEmpty() ? COMMANDS : named).execute(arguments));
     }
 
     static CommandLine commandLine() {
-        CommandLine line = new CommandLine(new Main()).setExpandAtFiles(false);
-        Values.register(line);
+        return commandLine(COMMANDS);
+    }
+
+    private static CommandLine commandLine(List<Class<?>> commands) {
+        CommandLine line = new CommandLine(new Main());
+        commands.forEach(line::addSubcommand);
+        Values.register(line.setExpandAtFiles(false));
         return line.setParameterExceptionHandler(
                         (mistake, arguments) -> Exit.report(usage(mistake)))
                 .setExecutionExceptionHandler((failure, command, parsed) -> Exit.report(failure))
@@ -98,7 +122,7 @@ public final class Main {
             return Exit.USAGE;
         }
         try {
-            Configuration.apply(parsed, System.getenv());
+            Configuration.apply(parsed, System.getenv(), Main::commandLine);
         } catch (GinjaException e) {
             return Exit.report(e);
         }

@@ -32,7 +32,7 @@ class ConfigurationTest {
                                                 Stream.of(arguments),
                                                 Stream.of("--config", file.toString(), "/data"))
                                         .toArray(String[]::new));
-        Configuration.apply(parsed, environment);
+        Configuration.apply(parsed, environment, Main::commandLine);
         return parsed.subcommand().commandSpec();
     }
 

@@ -15,6 +15,7 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.apache.commons.text.similarity.LevenshteinDistance;
 import org.tomlj.Toml;
@@ -26,6 +27,7 @@ import picocli.CommandLine.Model.OptionSpec;
 /** Fills in the options that no flag gave: from the environment, and then from the config file. */
 public final class Configuration {
     private static final String PREFIX = "GINJA_";
+    private static final String FOR_THE_LAUNCHER = "GINJA_JAVA_OPTS";
     private static final String CONFIG = "config";
     private static final String PASSPHRASE = "passphrase";
     private static final String NEW_PASSPHRASE = "new-passphrase";
@@ -44,23 +46,35 @@ public final class Configuration {
     private record Setting(String text, String origin, Path base) {}
 
     private final Map<String, OptionSpec> options = new HashMap<>();
+    private final Supplier<CommandLine> allCommands;
     private final Set<String> known = new TreeSet<>();
     private final Set<String> settled = new HashSet<>();
 
-    private Configuration(CommandLine.ParseResult parsed) {
+    private Configuration(CommandLine.ParseResult parsed, Supplier<CommandLine> allCommands) {
+        this.allCommands = allCommands;
         parsed.subcommand()
                 .commandSpec()
                 .options()
                 .forEach(option -> options.put(key(option), option));
-        for (CommandLine command : parsed.commandSpec().subcommands().values()) {
-            command.getCommandSpec().options().stream()
-                    .filter(option -> !option.usageHelp() && !option.versionHelp())
-                    .forEach(option -> known.add(key(option)));
-        }
     }
 
-    public static void apply(CommandLine.ParseResult parsed, Map<String, String> environment) {
-        Configuration configuration = new Configuration(parsed);
+    /** The keys of every command. They are slow to gather, and seldom needed. */
+    private Set<String> known() {
+        if (known.isEmpty()) {
+            for (CommandLine command : allCommands.get().getSubcommands().values()) {
+                command.getCommandSpec().options().stream()
+                        .filter(option -> !option.usageHelp() && !option.versionHelp())
+                        .forEach(option -> known.add(key(option)));
+            }
+        }
+        return known;
+    }
+
+    public static void apply(
+            CommandLine.ParseResult parsed,
+            Map<String, String> environment,
+            Supplier<CommandLine> allCommands) {
+        Configuration configuration = new Configuration(parsed, allCommands);
         configuration.settle(
                 Stream.of(parsed, parsed.subcommand())
                         .flatMap(result -> result.matchedOptions().stream())
@@ -79,20 +93,26 @@ public final class Configuration {
     }
 
     private Map<String, Setting> fromEnvironment(Map<String, String> environment) {
-        Set<String> keys = new TreeSet<>(known);
-        keys.addAll(List.of(PASSPHRASE, NEW_PASSPHRASE));
+        Set<String> secrets = Set.of(PASSPHRASE, NEW_PASSPHRASE);
         Map<String, Setting> settings = new TreeMap<>();
         environment.forEach(
                 (variable, text) -> {
-                    if (!variable.startsWith(PREFIX) || text.isEmpty()) {
+                    if (!variable.startsWith(PREFIX)
+                            || text.isEmpty()
+                            || variable.equals(FOR_THE_LAUNCHER)) {
                         return;
                     }
                     String key = normalized(variable.substring(PREFIX.length()));
-                    if (keys.contains(key)) {
+                    if (secrets.contains(key) || known().contains(key)) {
                         settings.put(key, new Setting(text, variable, Path.of("")));
                         return;
                     }
-                    String nearest = nearest(key, keys);
+                    String nearest =
+                            nearest(
+                                    key,
+                                    Stream.concat(known().stream(), secrets.stream())
+                                            .sorted()
+                                            .toList());
                     if (edits(key, nearest) <= Math.min(NEAR_MISS_EDITS, nearest.length() / 3)) {
                         throw new UsageException(
                                 "unknown variable " + variable,
@@ -128,14 +148,14 @@ public final class Configuration {
                         "%s: %s is a section or a list".formatted(origin, entry.getKey()),
                         "write each option as key = value, with no section above it");
             }
-            if (!known.contains(key) || key.equals(CONFIG)) {
+            if (!known().contains(key) || key.equals(CONFIG)) {
                 throw new UsageException(
                         "%s: unknown key %s".formatted(origin, entry.getKey()),
                         "did you mean %s?"
                                 .formatted(
                                         nearest(
                                                 key,
-                                                known.stream()
+                                                known().stream()
                                                         .filter(k -> !k.equals(CONFIG))
                                                         .toList())));
             }

@@ -4,6 +4,7 @@ import ginja.core.UsageException;
 import ginja.core.platform.Platform;
 import ginja.core.platform.SystemPlatform;
 import ginja.core.repository.Repository;
+import ginja.core.store.ObjectStore;
 import ginja.core.store.RetryingStore;
 import ginja.core.store.Stores;
 import java.nio.file.Path;
@@ -42,7 +43,9 @@ public final class StoreOptions {
     }
 
     public RetryingStore connect(Platform platform, boolean fences) {
-        return new RetryingStore(Stores.open(url()), platform, fences);
+        ObjectStore store = Stores.open(url());
+        NativeCrypto.await();
+        return new RetryingStore(store, platform, fences);
     }
 
     /** For commands that only read. */

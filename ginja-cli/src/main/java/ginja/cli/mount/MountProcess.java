@@ -31,6 +31,10 @@ import org.jspecify.annotations.Nullable;
 public final class MountProcess {
     private static final Logger LOG = System.getLogger(MountProcess.class.getName());
     private static final Duration POLL = Duration.ofMillis(100);
+
+    /** Reading the mount table is most of what an idle mount would do. */
+    private static final int POLLS_A_LOOK = 10;
+
     private static final Duration TICK = Duration.ofSeconds(1);
 
     private final Setup setup;
@@ -134,12 +138,12 @@ public final class MountProcess {
         Health health = running.health();
         System.out.println(readyLine(health));
         platform.start("watch", () -> watch(running, end, health));
-        while (end.outcome().isEmpty()) {
+        for (long polls = 0; end.outcome().isEmpty(); polls++) {
             platform.sleep(POLL);
             running.stopReason().ifPresent(end::abandon);
             if (signalled) {
                 end.terminate();
-            } else if (!mount.isMounted()) {
+            } else if (polls % POLLS_A_LOOK == 0 && !mount.isMounted()) {
                 end.followUnmount();
             }
         }
