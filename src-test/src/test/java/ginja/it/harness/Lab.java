@@ -77,8 +77,8 @@ public final class Lab implements Host, AutoCloseable {
                 .collect(Collectors.joining());
     }
 
-    /** For a lab that many tests share. */
-    void closeAtExit() {
+    /** For a lab that many tests share, or that a user may interrupt. */
+    public void closeAtExit() {
         Runtime.getRuntime()
                 .addShutdownHook(
                         new Thread(
