@@ -101,7 +101,7 @@ public final class InnoDbProcessor implements Processor {
         if (disk.find(Layout.REDO_FOLDER).isPresent()
                 && Options.persisted(disk).get("innodb_log_writer_threads").isEmpty()) {
             notes.add(
-                    "MySQL commits about a quarter faster on a mount with innodb_log_writer_threads=OFF, and as safely; SET PERSIST it, to either value, to end this advice");
+                    "MySQL commits up to a quarter faster on a mount with innodb_log_writer_threads=OFF, and as safely; SET PERSIST it, to either value, to end this advice");
         }
         return new Inspection(Inventory.identity(disk), notes);
     }
