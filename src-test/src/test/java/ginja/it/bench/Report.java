@@ -58,7 +58,10 @@ final class Report {
                 new StringBuilder(
                         """
             set terminal svg size 1100,460 font 'sans,11' background 'white'
-            set key below
+            set key above
+            set bmargin 4.5
+            set for [i=1:8] linetype i pointtype 7
+            set for [i=9:16] linetype i pointtype 4
             set grid ytics
             set bars 0
             set ylabel 'throughput, as a ratio to the bare directory'
@@ -77,9 +80,7 @@ final class Report {
                         .collect(Collectors.joining(", ", "set xtics (", ")\n")));
         script.append(
                 series.keySet().stream()
-                        .map(
-                                "'-' with yerrorbars pointtype 7 pointsize 0.6 title '%s' noenhanced"
-                                        ::formatted)
+                        .map("'-' with yerrorbars pointsize 0.6 title '%s' noenhanced"::formatted)
                         .collect(Collectors.joining(", ", "plot ", "\n")));
         int place = 0;
         for (List<Point> points : series.values()) {
