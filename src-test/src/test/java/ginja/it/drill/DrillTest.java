@@ -37,13 +37,15 @@ class DrillTest {
 
     @Test
     void postgres() throws Exception {
+        List<PostgresVersion> versions = new ArrayList<>(PostgresVersion.all());
+        Collections.reverse(versions);
         List<PostgresSubject> subjects = new ArrayList<>();
-        for (boolean dsync : List.of(false, true)) {
-            PostgresVersion.all()
-                    .forEach(version -> subjects.add(new PostgresSubject(version, dsync)));
+        // Each version with each way to sync, which alternate. No other test has open_datasync.
+        for (int pass = 0; pass < 2; pass++) {
+            for (int i = 0; i < versions.size(); i++) {
+                subjects.add(new PostgresSubject(versions.get(i), (pass + i) % 2 == 0));
+            }
         }
-        // The suite's short drill is then the one test with open_datasync.
-        Collections.reverse(subjects);
         drill(subjects);
     }
 
