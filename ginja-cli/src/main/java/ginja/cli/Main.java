@@ -23,6 +23,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
@@ -92,10 +93,14 @@ public final class Main {
                                                         .name()
                                                         .equals(arguments[0]))
                         .toList();
-        if (named.stream().anyMatch(MOVERS_OF_DATA::contains)) {
+        if (named.stream().anyMatch(MOVERS_OF_DATA::contains)
+                && Stream.of(arguments).noneMatch(word -> word.matches("-h|--help|-V|--version"))) {
             NativeCrypto.startLoading();
         }
-        System.exit(commandLine(named.isEmpty() ? COMMANDS : named).execute(arguments));
+        int exitCode = commandLine(named.isEmpty() ? COMMANDS : named).execute(arguments);
+        // An exit in mid-load would leave the library in the temporary directory.
+        NativeCrypto.await();
+        System.exit(exitCode);
     }
 
     static CommandLine commandLine() {

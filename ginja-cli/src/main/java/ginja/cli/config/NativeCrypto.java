@@ -19,7 +19,7 @@ public final class NativeCrypto {
     }
 
     /** A connection keeps the cipher that it began with. */
-    static void await() {
+    public static void await() {
         loaded.join();
     }
 }
