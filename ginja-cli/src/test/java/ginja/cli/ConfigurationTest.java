@@ -94,6 +94,20 @@ class ConfigurationTest {
     }
 
     @Test
+    void aRepeatableOptionTakesAListInTheFileOrSeveralValuesInItsVariable() throws IOException {
+        String[] urls = {"s3://b/p?endpoint=http://h", "file:///a b"};
+        String list = "store = ['%s', '%s']".formatted(urls[0], urls[1]);
+        assertThat(store(configure(list, Map.of(), "restore")).urls()).containsExactly(urls);
+        for (String between : new String[] {"\n", " ", ", "}) {
+            var environment = Map.of("GINJA_STORE", String.join(between, urls));
+            assertThat(store(configure("store = 'gs://c'", environment, "restore")).urls())
+                    .containsExactly(urls);
+        }
+        assertThatThrownBy(() -> configure("safety = [1, 2]", Map.of(), "mount"))
+                .hasMessageEndingWith("line 1: safety takes one value, not a list");
+    }
+
+    @Test
     void aFileReadsTheSameHoweverItWasSaved() throws IOException {
         var mount =
                 configure(

@@ -19,6 +19,7 @@ import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.apache.commons.text.similarity.LevenshteinDistance;
 import org.tomlj.Toml;
+import org.tomlj.TomlArray;
 import org.tomlj.TomlParseError;
 import org.tomlj.TomlParseResult;
 import picocli.CommandLine;
@@ -43,7 +44,8 @@ public final class Configuration {
                     Set.of("to", "to-mark", "to-lsn", "before-xid"),
                     Set.of(PASSPHRASE, "passphrase-file", "passphrase-command", "no-encryption"));
 
-    private record Setting(String text, String origin, Path base) {}
+    /** {@code value} is a text, or the items of a list. */
+    private record Setting(Object value, String origin, Path base) {}
 
     private final Map<String, OptionSpec> options = new HashMap<>();
     private final Supplier<CommandLine> allCommands;
@@ -143,9 +145,9 @@ public final class Configuration {
                             .formatted(
                                     file,
                                     Objects.requireNonNull(toml.inputPositionOf(path)).line());
-            if (toml.isTable(path) || toml.isArray(path)) {
+            if (toml.isTable(path)) {
                 throw new UsageException(
-                        "%s: %s is a section or a list".formatted(origin, entry.getKey()),
+                        "%s: %s is a section".formatted(origin, entry.getKey()),
                         "write each option as key = value, with no section above it");
             }
             if (!known().contains(key) || key.equals(CONFIG)) {
@@ -161,7 +163,9 @@ public final class Configuration {
             }
             Setting setting =
                     new Setting(
-                            entry.getValue().toString(),
+                            entry.getValue() instanceof TomlArray list
+                                    ? list.toList()
+                                    : entry.getValue().toString(),
                             origin,
                             file.toAbsolutePath().resolveSibling(""));
             if (settings.put(key, setting) != null) {
@@ -180,7 +184,7 @@ public final class Configuration {
                     if (settled.contains(key)) {
                         return;
                     }
-                    Object value = option == null ? setting.text() : value(key, option, setting);
+                    Object value = option == null ? setting.value() : value(key, option, setting);
                     if (option != null) {
                         option.setValue(value);
                     }
@@ -194,9 +198,27 @@ public final class Configuration {
         settle(chosen);
     }
 
+    /** An option that may be repeated takes a list, or a text with one value on each line. */
     private static Object value(String key, OptionSpec option, Setting setting) {
+        if (option.isMultiValue()) {
+            Stream<String> items =
+                    setting.value() instanceof List<?> list
+                            ? list.stream().map(Object::toString)
+                            : setting.value().toString().lines().filter(line -> !line.isBlank());
+            return items.map(item -> value(key, option.auxiliaryTypes()[0], item, setting))
+                    .toList();
+        }
+        if (setting.value() instanceof List) {
+            throw new UsageException(
+                    "%s: %s takes one value, not a list".formatted(setting.origin(), key),
+                    "remove the brackets");
+        }
+        return value(key, option.type(), setting.value().toString(), setting);
+    }
+
+    private static Object value(String key, Class<?> type, String text, Setting setting) {
         try {
-            Object value = Values.parse(option.type(), setting.text());
+            Object value = Values.parse(type, text);
             return value instanceof Path path ? setting.base().resolve(path) : value;
         } catch (CommandLine.TypeConversionException e) {
             throw new UsageException(

@@ -8,6 +8,8 @@ import ginja.core.store.ObjectStore;
 import ginja.core.store.RetryingStore;
 import ginja.core.store.Stores;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
@@ -17,8 +19,9 @@ public final class StoreOptions {
     @Option(
             names = "--store",
             paramLabel = "URL",
-            description = "file:///dir, or s3://bucket/prefix[?endpoint=URL]")
-    @Nullable String url;
+            description =
+                    "file:///dir, s3://bucket/prefix, azure://container/prefix or gs://bucket/prefix. Repeat it for several stores.")
+    List<String> typedUrls = new ArrayList<>();
 
     @Option(
             names = "--passphrase-file",
@@ -35,11 +38,24 @@ public final class StoreOptions {
     @Option(names = "--no-encryption", description = "The store is not encrypted.")
     boolean noEncryption;
 
-    public String url() {
-        if (url == null) {
+    /** One value may hold several, with spaces or commas between them, as GINJA_STORE must. */
+    public List<String> urls() {
+        if (typedUrls.isEmpty()) {
             throw new UsageException("no store was given", "add --store URL, or set GINJA_STORE");
         }
-        return url;
+        return typedUrls.stream()
+                .flatMap(typed -> Stream.of(typed.strip().split("[\\s,]+(?=\\w+://)")))
+                .toList();
+    }
+
+    public String url() {
+        List<String> urls = urls();
+        if (urls.size() > 1) {
+            throw new UsageException(
+                    "this command takes one store, and %d were given".formatted(urls.size()),
+                    "name one with --store");
+        }
+        return urls.get(0);
     }
 
     public RetryingStore connect(Platform platform, boolean fences) {
