@@ -2,6 +2,7 @@ package ginja.cli.command;
 
 import ginja.cli.config.DeltaOptions;
 import ginja.cli.config.LimitOptions;
+import ginja.cli.config.Rate;
 import ginja.cli.config.StoreOptions;
 import ginja.cli.config.TargetOptions;
 import ginja.cli.mount.Directories;
@@ -85,6 +86,13 @@ public final class MountCommand implements Callable<Integer> {
     Duration imageEvery = Duration.ofHours(1);
 
     @Option(
+            names = "--upload-limit",
+            paramLabel = "RATE",
+            description =
+                    "The most bandwidth for images, such as 10MB/s or 80Mbit/s. The log is never held back.")
+    Rate uploadLimit = Rate.UNLIMITED;
+
+    @Option(
             names = "--online",
             description = "Let the database run, unprotected, while a first image uploads.")
     boolean online;
@@ -150,6 +158,7 @@ public final class MountCommand implements Callable<Integer> {
                             passphrase,
                             KeyObject.Cost.DEFAULT,
                             chosen,
+                            uploadLimit.limit(platform),
                             imageEvery,
                             retain,
                             online,

@@ -37,6 +37,7 @@ public final class Values {
         line.registerConverter(Duration.class, Values::duration)
                 .registerConverter(Integer.class, Values::count)
                 .registerConverter(int.class, Values::count)
+                .registerConverter(Rate.class, Rate::parse)
                 .registerConverter(Path.class, Values::path);
     }
 
@@ -47,6 +48,8 @@ public final class Values {
             return count(text);
         } else if (type == boolean.class) {
             return truth(text);
+        } else if (type == Rate.class) {
+            return Rate.parse(text);
         }
         return type == Path.class ? path(text) : text;
     }

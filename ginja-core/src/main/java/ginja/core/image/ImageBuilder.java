@@ -31,6 +31,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
+import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 import org.roaringbitmap.RoaringBitmap;
 
@@ -81,13 +82,17 @@ public final class ImageBuilder {
         this.dirtyBitsAreExact = baseline.exact();
     }
 
-    Built build(ImagePlan plan, BooleanSupplier awaited) {
+    /** {@code awaitTurn} hears the size of each object, and may hold it back. */
+    Built build(ImagePlan plan, BooleanSupplier awaited, LongConsumer awaitTurn) {
         Snapshot snapshot = tree.snapshot(plan, log::end);
         ImageId id = new ImageId(snapshot.position().epoch(), ++imagesBegun);
         boolean stored = false;
         try (PackWriter packs =
                 new PackWriter(
-                        repository, id, new Pace(repository.platform(), log::commits, awaited))) {
+                        repository,
+                        id,
+                        new Pace(repository.platform(), log::commits, awaited),
+                        awaitTurn)) {
             // First, because the database may soon recycle what is attached.
             List<Manifest.Entry> entries = attach(plan, packs);
             Manifest base = chooseParent(snapshot, packs.pages());
@@ -113,6 +118,7 @@ public final class ImageBuilder {
                             audit.corruptPages());
             String key = Keys.manifest(id);
             byte[] object = manifest.encode(repository.writer(key));
+            awaitTurn.accept(object.length);
             repository.writeOwn(key, object);
             parent = manifest;
             stored = true;

@@ -38,6 +38,7 @@ public final class Imager {
             boolean holdsCommits,
             boolean running,
             long published,
+            long failures,
             long pagesUploaded,
             @Nullable String error) {}
 
@@ -64,6 +65,7 @@ public final class Imager {
     private final RootWriter roots;
     private final LogWriter log;
     private final ImageBuilder builder;
+    private final UploadLimit uploadLimit;
     private final ImageSchedule schedule;
     private final Mutex mutex;
     private final Mutex.Signal changed;
@@ -79,6 +81,7 @@ public final class Imager {
     private long brokenNanos;
     private long commitsBeforeBreak;
     private boolean running;
+    private int commitsHeld;
     private long published;
     private long pagesUploaded;
     private long requests;
@@ -90,6 +93,7 @@ public final class Imager {
             RootWriter roots,
             LogWriter log,
             ImageBuilder builder,
+            UploadLimit uploadLimit,
             Duration every,
             boolean online) {
         RootEntry head = roots.head();
@@ -98,6 +102,7 @@ public final class Imager {
         this.chain = head.image() == null ? Chain.EMPTY : head.image().chain();
         this.log = log;
         this.builder = builder;
+        this.uploadLimit = uploadLimit;
         this.earliest = log.end();
         this.mutex = platform.newMutex();
         this.changed = mutex.newSignal();
@@ -152,9 +157,14 @@ public final class Imager {
     public void awaitCommitsAllowed() {
         mutex.run(
                 () -> {
-                    while (schedule.holdsCommits()) {
-                        log.checkRunning();
-                        changed.await();
+                    commitsHeld++;
+                    try {
+                        while (schedule.holdsCommits()) {
+                            log.checkRunning();
+                            changed.await();
+                        }
+                    } finally {
+                        commitsHeld--;
                     }
                 });
     }
@@ -219,6 +229,7 @@ public final class Imager {
                                 schedule.holdsCommits(),
                                 running,
                                 published,
+                                failures,
                                 pagesUploaded,
                                 failure == null
                                         ? null
@@ -283,7 +294,11 @@ public final class Imager {
         try {
             ImagePlan plan = observer.planImage(mutex.get(() -> earliest));
             Instant commitBefore = lastCommit;
-            ImageBuilder.Built built = builder.build(plan, () -> mutex.get(schedule::isAwaited));
+            ImageBuilder.Built built =
+                    builder.build(
+                            plan,
+                            () -> mutex.get(schedule::isAwaited),
+                            bytes -> uploadLimit.awaitTurn(bytes, this::holdsUpTheDatabase));
             chain = (built.dump() ? Chain.EMPTY : chain).with(built.id());
             update(() -> pagesUploaded += built.pages());
             Optional<RootEntry.Image> usable =
@@ -312,6 +327,12 @@ public final class Imager {
         } finally {
             update(() -> running = false);
         }
+    }
+
+    /** No limit on bandwidth is worth a database that stands still. */
+    private boolean holdsUpTheDatabase() {
+        log.checkRunning();
+        return mutex.get(() -> commitsHeld > 0);
     }
 
     private RootEntry.Image describe(ImageBuilder.Built built, @Nullable Instant commitBefore) {

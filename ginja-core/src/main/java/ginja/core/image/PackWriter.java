@@ -18,6 +18,7 @@ import java.util.Comparator;
 import java.util.Deque;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** Gathers an image's pages into packs, and uploads a few of them at a time. */
@@ -45,6 +46,7 @@ final class PackWriter implements AutoCloseable {
     private final Repository repository;
     private final ImageId image;
     private final Pace pace;
+    private final LongConsumer awaitTurn;
     private final Pipeline<Uploaded> uploads;
     private final Deque<byte[]> spareBuffers = new ArrayDeque<>();
     private final List<Manifest.Pack> packs = new ArrayList<>();
@@ -53,7 +55,8 @@ final class PackWriter implements AutoCloseable {
     private int packsBegun;
     private long pages;
 
-    PackWriter(Repository repository, ImageId image, Pace pace) {
+    PackWriter(Repository repository, ImageId image, Pace pace, LongConsumer awaitTurn) {
+        this.awaitTurn = awaitTurn;
         this.repository = repository;
         this.pace = pace;
         this.image = image;
@@ -128,6 +131,7 @@ final class PackWriter implements AutoCloseable {
     }
 
     private Manifest.Pack store(Encoded encoded) {
+        awaitTurn.accept(encoded.object().length);
         repository.writeOwn(Keys.pack(image, encoded.pack().number()), encoded.object());
         return encoded.pack();
     }

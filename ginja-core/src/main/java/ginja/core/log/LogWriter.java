@@ -28,6 +28,7 @@ public final class LogWriter {
      *
      * @param longestWait how long the oldest waiting write or sync has waited
      * @param totalBytes all that was ever appended, before compression
+     * @param uploads how long each stored object took, with all its tries
      */
     public record Figures(
             long commits,
@@ -37,6 +38,7 @@ public final class LogWriter {
             long confirmedObjects,
             long totalBytes,
             Duration longestWait,
+            Latencies uploads,
             @Nullable String error) {}
 
     private static final Logger LOG = System.getLogger(LogWriter.class.getName());
@@ -54,6 +56,7 @@ public final class LogWriter {
     private final Mutex.Signal confirmed;
     private final Mutex.Signal roomFreed;
     private final List<Long> waitingSinceNanos = new ArrayList<>();
+    private Latencies uploads = Latencies.NONE;
     private volatile @Nullable GinjaException stopped;
     private volatile @Nullable Instant brokenSince;
     private volatile @Nullable String error;
@@ -164,6 +167,7 @@ public final class LogWriter {
                                     waitingSinceNanos.isEmpty()
                                             ? 0
                                             : now - waitingSinceNanos.get(0)),
+                            uploads,
                             error);
                 });
     }
@@ -227,6 +231,7 @@ public final class LogWriter {
         try {
             while (true) {
                 Upload upload = nextUpload();
+                long began = platform.nanoTime();
                 persistently(
                         () -> {
                             beforeUpload.accept(upload.number());
@@ -236,6 +241,7 @@ public final class LogWriter {
                 mutex.run(
                         () -> {
                             queue.stored(upload.number());
+                            uploads = uploads.with(Duration.ofNanos(platform.nanoTime() - began));
                             confirmed.wakeAll();
                             roomFreed.wakeAll();
                         });

@@ -81,7 +81,13 @@ public final class Protection implements AutoCloseable {
                         housekeeper::request);
         this.imager =
                 new Imager(
-                        setup.platform(), roots, log, builder, setup.imageEvery(), setup.online());
+                        setup.platform(),
+                        roots,
+                        log,
+                        builder,
+                        setup.uploadLimit(),
+                        setup.imageEvery(),
+                        setup.online());
         RootEntry.Branch branch = head.epoch().branch();
         if (branch == null || head.image() == null) {
             imager.startBroken("the store has no image of the database yet");

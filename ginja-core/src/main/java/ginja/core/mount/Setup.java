@@ -4,6 +4,7 @@ import ginja.core.Progress;
 import ginja.core.disk.Accounts;
 import ginja.core.disk.Disk;
 import ginja.core.format.KeyObject;
+import ginja.core.image.UploadLimit;
 import ginja.core.log.Limits;
 import ginja.core.platform.Platform;
 import ginja.core.processor.Processors;
@@ -18,6 +19,7 @@ import org.jspecify.annotations.Nullable;
  * @param directory its name, for messages
  * @param host this machine's name, for those who later ask who wrote
  * @param passphrase null for no encryption
+ * @param uploadLimit shared by all images of the mount
  * @param imageEvery an image is due this long after the last
  * @param retain how long history is kept; null for what the store says
  * @param online whether commits go on while a break is being mended
@@ -33,6 +35,7 @@ public record Setup(
         @Nullable String passphrase,
         KeyObject.Cost keyCost,
         Limits limits,
+        UploadLimit uploadLimit,
         Duration imageEvery,
         @Nullable Duration retain,
         boolean online,

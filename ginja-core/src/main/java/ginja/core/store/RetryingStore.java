@@ -31,8 +31,20 @@ public final class RetryingStore {
                 new Patience(Duration.ofNanos(Long.MAX_VALUE), Duration.ofNanos(Long.MAX_VALUE));
     }
 
-    /** Requests made, failed tries too, and the bytes of the writes that succeeded. */
-    public record Usage(long writes, long lists, long reads, long bytesUploaded) {}
+    /**
+     * Requests made, failed tries too, and the bytes of the writes that succeeded.
+     *
+     * @param faults tries that failed in a way that may pass by itself
+     * @param refusals tries that failed in a way that a person must mend
+     */
+    public record Usage(
+            long writes,
+            long lists,
+            long reads,
+            long deletes,
+            long bytesUploaded,
+            long faults,
+            long refusals) {}
 
     private static final Logger LOG = System.getLogger(RetryingStore.class.getName());
     private static final long FIRST_BACKOFF_NANOS = 50_000_000;
@@ -60,6 +72,9 @@ public final class RetryingStore {
     private final AtomicLong lists = new AtomicLong();
     private final AtomicLong reads = new AtomicLong();
     private final AtomicLong bytesUploaded = new AtomicLong();
+    private final AtomicLong deletes = new AtomicLong();
+    private final AtomicLong faults = new AtomicLong();
+    private final AtomicLong refusals = new AtomicLong();
     private volatile Patience patience = Patience.CHECKING;
 
     /** Without fencing, a create carries no condition and always succeeds. */
@@ -152,13 +167,20 @@ public final class RetryingStore {
         retry(
                 () -> Patience.CHECKING,
                 () -> {
-                    store.delete(keys);
+                    counted(deletes).delete(keys);
                     return keys;
                 });
     }
 
     public Usage usage() {
-        return new Usage(writes.get(), lists.get(), reads.get(), bytesUploaded.get());
+        return new Usage(
+                writes.get(),
+                lists.get(),
+                reads.get(),
+                deletes.get(),
+                bytesUploaded.get(),
+                faults.get(),
+                refusals.get());
     }
 
     /** Why requests that are still being repeated have failed. */
@@ -236,10 +258,9 @@ public final class RetryingStore {
     }
 
     private void noteOrGiveUp(Request request, StoreException failure, Patience allowed) {
-        Duration limit =
-                failure.kind() == StoreException.Kind.TRANSIENT
-                        ? allowed.whenTransient()
-                        : allowed.whenRefused();
+        boolean passing = failure.kind() == StoreException.Kind.TRANSIENT;
+        (passing ? faults : refusals).incrementAndGet();
+        Duration limit = passing ? allowed.whenTransient() : allowed.whenRefused();
         if (platform.nanoTime() - request.startedNanos >= limit.toNanos()) {
             throw failure;
         }

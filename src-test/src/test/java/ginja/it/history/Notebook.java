@@ -10,6 +10,7 @@ import ginja.core.disk.Owner;
 import ginja.core.disk.RelativePath;
 import ginja.core.format.KeyObject;
 import ginja.core.format.Pages;
+import ginja.core.image.UploadLimit;
 import ginja.core.log.Limits;
 import ginja.core.mount.Boot;
 import ginja.core.mount.Protection;
@@ -222,6 +223,7 @@ final class Notebook implements AutoCloseable {
                 null,
                 KeyObject.Cost.DEFAULT,
                 new Limits(1, PATIENCE, 1, PATIENCE, 1),
+                UploadLimit.NONE,
                 Duration.ofDays(1000),
                 retain,
                 false,

@@ -6,6 +6,7 @@ import ginja.core.Progress;
 import ginja.core.disk.OpenFile;
 import ginja.core.format.RootEntry;
 import ginja.core.image.Imager;
+import ginja.core.image.UploadLimit;
 import ginja.core.mount.Health;
 import ginja.core.mount.Protection;
 import ginja.core.mount.Recovery;
@@ -253,6 +254,7 @@ final class Mount {
                         settings.passphrase(),
                         Settings.CHEAP_KEY,
                         settings.limits(),
+                        UploadLimit.NONE,
                         settings.imageEvery(),
                         rootsAtStart == 0 || world.dice.percent(50) ? settings.retain() : null,
                         settings.online(),
