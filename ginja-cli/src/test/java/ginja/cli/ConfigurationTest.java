@@ -167,6 +167,29 @@ class ConfigurationTest {
     }
 
     @Test
+    void theUsualVariablesDoNotMakeAShortCommandReadEveryCommandsOptions() {
+        CommandLine.ParseResult parsed = Main.commandLine().parseArgs("status", "/data");
+        Configuration.apply(
+                parsed,
+                Map.of(
+                        "GINJA_STORE", "s3://b/p",
+                        "GINJA_PASSPHRASE", "secret",
+                        "GINJA_PASSPHRASE_FILE", "/etc/passphrase",
+                        "GINJA_VERSION", "1.0",
+                        "GINJA_JSON", "yes"),
+                () -> {
+                    throw new AssertionError("every command was built");
+                });
+        assertThat(value(parsed.subcommand().commandSpec(), "--json")).isEqualTo(true);
+    }
+
+    @Test
+    void aShortCommandRefusesASlipInItsOwnVariable() {
+        assertThatThrownBy(() -> configure("", Map.of("GINJA_JSN", "1"), "status"))
+                .hasMessage("unknown variable GINJA_JSN");
+    }
+
+    @Test
     void aBadValueIsNamedWithItsOrigin() {
         assertThatThrownBy(() -> configure("image-every = 30", Map.of(), "mount"))
                 .hasMessage(

@@ -54,9 +54,8 @@ public final class Configuration {
 
     private Configuration(CommandLine.ParseResult parsed, Supplier<CommandLine> allCommands) {
         this.allCommands = allCommands;
-        parsed.subcommand()
-                .commandSpec()
-                .options()
+        parsed.subcommand().commandSpec().options().stream()
+                .filter(Configuration::isSetting)
                 .forEach(option -> options.put(key(option), option));
     }
 
@@ -65,7 +64,7 @@ public final class Configuration {
         if (known.isEmpty()) {
             for (CommandLine command : allCommands.get().getSubcommands().values()) {
                 command.getCommandSpec().options().stream()
-                        .filter(option -> !option.usageHelp() && !option.versionHelp())
+                        .filter(Configuration::isSetting)
                         .forEach(option -> known.add(key(option)));
             }
         }
@@ -95,7 +94,8 @@ public final class Configuration {
     }
 
     private Map<String, Setting> fromEnvironment(Map<String, String> environment) {
-        Set<String> secrets = Set.of(PASSPHRASE, NEW_PASSPHRASE);
+        Set<String> ours = new TreeSet<>(options.keySet());
+        ours.addAll(Set.of(PASSPHRASE, NEW_PASSPHRASE));
         Map<String, Setting> settings = new TreeMap<>();
         environment.forEach(
                 (variable, text) -> {
@@ -105,17 +105,14 @@ public final class Configuration {
                         return;
                     }
                     String key = normalized(variable.substring(PREFIX.length()));
-                    if (secrets.contains(key) || known().contains(key)) {
+                    if (ours.contains(key)) {
                         settings.put(key, new Setting(text, variable, Path.of("")));
                         return;
                     }
-                    String nearest =
-                            nearest(
-                                    key,
-                                    Stream.concat(known().stream(), secrets.stream())
-                                            .sorted()
-                                            .toList());
-                    if (edits(key, nearest) <= Math.min(NEAR_MISS_EDITS, nearest.length() / 3)) {
+                    // A slip in another command's variable is left for that command to refuse.
+                    String nearest = nearest(key, ours);
+                    if (edits(key, nearest) <= Math.min(NEAR_MISS_EDITS, nearest.length() / 3)
+                            && !known().contains(key)) {
                         throw new UsageException(
                                 "unknown variable " + variable,
                                 "did you mean %s%s?"
@@ -150,7 +147,7 @@ public final class Configuration {
                         "%s: %s is a section".formatted(origin, entry.getKey()),
                         "write each option as key = value, with no section above it");
             }
-            if (!known().contains(key) || key.equals(CONFIG)) {
+            if (!(options.containsKey(key) || known().contains(key)) || key.equals(CONFIG)) {
                 throw new UsageException(
                         "%s: unknown key %s".formatted(origin, entry.getKey()),
                         "did you mean %s?"
@@ -232,6 +229,10 @@ public final class Configuration {
         CHOICES.stream()
                 .filter(choice -> !Collections.disjoint(choice, keys))
                 .forEach(settled::addAll);
+    }
+
+    private static boolean isSetting(OptionSpec option) {
+        return !option.usageHelp() && !option.versionHelp();
     }
 
     private static String key(OptionSpec option) {
