@@ -10,4 +10,8 @@ public final class FencedException extends GinjaException {
                 "keep this database stopped; to come back here, move the directory aside and"
                         + " mount with --recover");
     }
+
+    public FencedException(String problem, String remedy) {
+        super(problem, remedy);
+    }
 }

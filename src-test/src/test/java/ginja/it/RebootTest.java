@@ -85,7 +85,7 @@ class RebootTest {
         site.database().stop();
         site.mount().flush();
 
-        snapshot.refuses("--reboot").assertRefusal(1, snapshot.directory().toString());
+        snapshot.refuses("--reboot").assertRefusal(4, snapshot.directory().toString());
         site.database().start();
         Recorder.commit(site.database(), 20);
     }
@@ -105,7 +105,7 @@ class RebootTest {
         site.database().stop();
         site.mount().flush();
 
-        snapshot.refuses("--reboot").assertRefusal(1, snapshot.directory().toString());
+        snapshot.refuses("--reboot").assertRefusal(4, snapshot.directory().toString());
         assertThat(site.mount().status().state()).isEqualTo("protected");
     }
 

@@ -1,5 +1,6 @@
 package ginja.core.mount;
 
+import ginja.core.FencedException;
 import ginja.core.GinjaException;
 import ginja.core.format.RootEntry;
 import ginja.core.processor.Processor;
@@ -163,8 +164,9 @@ public final class Reboot implements Startup {
         }
     }
 
-    private GinjaException stale(String evidence) {
-        return new GinjaException(
+    /** No later try can succeed, which the exit code tells a service manager. */
+    private FencedException stale(String evidence) {
+        return new FencedException(
                 "cannot reboot: %s is a stale copy: %s".formatted(setup.directory(), evidence),
                 "use --recover on an empty directory to get the newest state, or --boot with a new"
                         + " prefix to keep this one");

@@ -323,7 +323,7 @@ final class Mount {
     /** A mount may fail only for a reason that the run has given it. */
     private void checkHasCause(GinjaException e) {
         boolean rivalled = world.watch.anotherWroteSince(process, began);
-        if (e instanceof FencedException) {
+        if (e instanceof FencedException && !e.problem().contains("is a stale copy")) {
             if (!rivalled) {
                 throw new Violation(
                         "invariant 15", process.name + " has no rival, and is " + e.problem(), e);
