@@ -53,22 +53,3 @@ build_if_stale() {
         if is_stale "$home"; then build "$home" 9<&-; fi
     } 9<"$home/ginja-cli"
 }
-
-# Writes a class-data archive for the short commands, once a build. If that fails, it is left empty.
-archive_classes_if_stale() {
-    local jar=$1/$JAR archive=$2 java scratch
-    [[ ! $archive -nt $jar && -w ${archive%/*} ]] || return 0
-    java=$(java_tool java)
-    scratch=$(mktemp -d "$archive.XXXXXX") || return 0
-    (
-        cd "$scratch"
-        "$java" -XX:DumpLoadedClassList=all -jar "$jar" status / || true
-        # Some builds of Java 17 crash on archived lambdas.
-        grep -v '^@lambda-proxy' all >classes
-        "$java" -Xshare:dump -XX:SharedClassListFile=classes -XX:SharedArchiveFile=made -cp "$jar" ||
-            rm -f made
-    ) >/dev/null 2>&1 </dev/null || true
-    touch "$scratch/made"
-    mv -f "$scratch/made" "$archive"
-    rm -r "$scratch"
-}

@@ -1,7 +1,8 @@
 # shellcheck shell=bash
 # Finds out which system packages are missing, and installs them with apt.
 
-MIN_JAVA=17
+# shellcheck source=scripts/java.sh
+source "${BASH_SOURCE[0]%/*}/java.sh"
 
 say() { printf '%s: %s\n' "${0##*/}" "$*" >&2; }
 
@@ -14,34 +15,6 @@ fail() {
 fail_for_lack_of() { fail "missing: $*" "on Debian or Ubuntu: sudo apt-get install $*"; }
 
 have() { command -v "$1" >/dev/null; }
-
-# The path of java or javac, chosen as Maven chooses: JAVA_HOME first.
-java_tool() {
-    if [[ -x ${JAVA_HOME:-/nonexistent}/bin/java ]]; then
-        echo "$JAVA_HOME/bin/$1"
-    else
-        command -v "$1"
-    fi
-}
-
-# Java's major version, or 0 without Java. Reading the release file saves starting a JVM.
-java_major() {
-    local java release text=
-    if java=$(java_tool java); then
-        release=$(readlink -f -- "$java")
-        release=${release%/bin/java}/release
-        if [[ -r $release ]]; then
-            text=$(<"$release")
-        else
-            text=$("$java" -version 2>&1) || true
-        fi
-    fi
-    if [[ $text =~ (JAVA_VERSION=|version\ )\"([0-9]+) ]]; then
-        echo "${BASH_REMATCH[2]}"
-    else
-        echo 0
-    fi
-}
 
 # The first of these packages that apt can install, or the last if it knows none.
 first_available() {

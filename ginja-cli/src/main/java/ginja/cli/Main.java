@@ -103,7 +103,8 @@ public final class Main {
         System.exit(exitCode);
     }
 
-    static CommandLine commandLine() {
+    /** With every command. The man pages and the shell completion are made from it. */
+    public static CommandLine commandLine() {
         return commandLine(COMMANDS);
     }
 

@@ -19,6 +19,7 @@ import ginja.core.platform.Platform;
 import ginja.core.platform.Task;
 import ginja.core.repository.MarkName;
 import ginja.fuse.FuseMount;
+import ginja.fuse.ServiceManager;
 import java.lang.System.Logger;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -137,6 +138,7 @@ public final class MountProcess {
         ending = end;
         Health health = running.health();
         System.out.println(readyLine(health));
+        ServiceManager.ready(describe(health));
         platform.start("watch", () -> watch(running, end, health));
         for (long polls = 0; end.outcome().isEmpty(); polls++) {
             platform.sleep(POLL);
@@ -165,6 +167,7 @@ public final class MountProcess {
                             || (health.state() == Health.State.UNPROTECTED
                                     && !health.reasons().equals(last.reasons()));
             if (changed && end.outcome().isEmpty()) {
+                ServiceManager.status(describe(health));
                 LOG.log(
                         health.state() == Health.State.PROTECTED
                                 ? Logger.Level.INFO

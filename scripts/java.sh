@@ -1,0 +1,93 @@
+# shellcheck shell=bash
+# Finds Java, and runs Ginja on it. The checkout's launcher and the installed one both use this.
+
+MIN_JAVA=17
+
+# The path of java or javac, chosen as Maven chooses: JAVA_HOME first.
+java_tool() {
+    if [[ -x ${JAVA_HOME:-/nonexistent}/bin/java ]]; then
+        echo "$JAVA_HOME/bin/$1"
+    else
+        command -v "$1"
+    fi
+}
+
+# Java's major version, or 0 without Java. Reading the release file saves starting a JVM.
+java_major() {
+    local java release text=
+    if java=$(java_tool java); then
+        release=$(readlink -f -- "$java")
+        release=${release%/bin/java}/release
+        if [[ -r $release ]]; then
+            text=$(<"$release")
+        else
+            text=$("$java" -version 2>&1) || true
+        fi
+    fi
+    if [[ $text =~ (JAVA_VERSION=|version\ )\"([0-9]+) ]]; then
+        echo "${BASH_REMATCH[2]}"
+    else
+        echo 0
+    fi
+}
+
+asks_for_help() {
+    local argument
+    for argument in "$@"; do
+        case $argument in -h | --help | -V | --version) return 0 ;; esac
+    done
+    return 1
+}
+
+# Writes a class-data archive for the short commands, once a jar. If that fails, it is left empty.
+archive_classes_if_stale() {
+    local jar=$1 archive=$2 java scratch
+    # It gets its jar's date, because an unpacked jar can be older than the archive of the last one.
+    [[ ($archive -ot $jar || $archive -nt $jar) && -w ${archive%/*} ]] || return 0
+    java=$(java_tool java)
+    scratch=$(mktemp -d "$archive.XXXXXX") || return 0
+    (
+        cd "$scratch"
+        "$java" -XX:DumpLoadedClassList=all -jar "$jar" status / || true
+        # Some builds of Java 17 crash on archived lambdas.
+        grep -v '^@lambda-proxy' all >classes
+        "$java" -Xshare:dump -XX:SharedClassListFile=classes -XX:SharedArchiveFile=made -cp "$jar" ||
+            rm -f made
+    ) >/dev/null 2>&1 </dev/null || true
+    touch -r "$jar" "$scratch/made"
+    mv -f "$scratch/made" "$archive"
+    rm -r "$scratch"
+}
+
+# launch JAVA_MAJOR JAR FOLDER_FOR_ARCHIVES ARGUMENT...
+launch() {
+    local java_version=$1 jar=$2 archive=$3/classes-$1.jsa flags user_flags
+    shift 3
+    flags=(-XX:+UseSerialGC -Xms32m -Xmx1g -XX:+ExitOnOutOfMemoryError -XX:-UsePerfData)
+    # This much heap holds an image beside the commit queue, so it grows only with the number of files.
+    [[ ${GINJA_JAVA_OPTS:-} =~ -Xm|HeapSize|RAM ]] || flags+=(-Xms112m -Xmn24m)
+    flags+=(-XX:MinHeapFreeRatio=20 -XX:MaxHeapFreeRatio=40 -XX:-ShrinkHeapInSteps -XX:MetaspaceSize=96m)
+    if asks_for_help "$@" || [[ ${1:-help} =~ ^(status|flush|mark|unmount|help)$ ]]; then
+        archive_classes_if_stale "$jar" "$archive"
+        # Java ignores an archive that no longer fits, but would say so on standard output.
+        [[ ! -s $archive ]] || flags+=("-XX:SharedArchiveFile=$archive" '-Xlog:cds*=off' -Xlog:class+path=off)
+        flags+=(-XX:TieredStopAtLevel=1 -XX:CICompilerCount=1)
+    elif [[ $1 =~ ^(list|restore)$ ]]; then
+        # The optimising compiler pays only in a long run, and a restore's work is mostly native.
+        flags+=(-XX:TieredStopAtLevel=1)
+    else
+        # Each compiler thread keeps tens of megabytes.
+        flags+=(-XX:CICompilerCount=2)
+    fi
+    # FUSE and zstd are native code, which newer Javas warn about.
+    if ((java_version >= 24)); then
+        flags+=(--enable-native-access=ALL-UNNAMED --sun-misc-unsafe-memory-access=allow)
+    fi
+    read -r -d '' -a user_flags <<<"${GINJA_JAVA_OPTS:-}" || true
+
+    # Java takes its encoding of file names and passphrases from the locale.
+    export LC_ALL=C.UTF-8
+    # Otherwise each thread keeps what it has freed.
+    export MALLOC_ARENA_MAX=${MALLOC_ARENA_MAX:-2}
+    exec "$(java_tool java)" "${flags[@]}" "${user_flags[@]}" -jar "$jar" "$@"
+}
