@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # Finds Java, and runs Ginja on it. The checkout's launcher and the installed one both use this.
 
+# shellcheck disable=SC2034 # It is for those who source this.
 MIN_JAVA=17
 
 # The path of java or javac, chosen as Maven chooses: JAVA_HOME first.
