@@ -15,6 +15,7 @@ import ginja.cli.config.NativeCrypto;
 import ginja.cli.config.Values;
 import ginja.cli.demo.DemoCommand;
 import ginja.cli.output.Exit;
+import ginja.cli.output.LogFormat;
 import ginja.cli.verify.VerifyCommand;
 import ginja.core.GinjaException;
 import ginja.core.UsageException;
@@ -70,6 +71,13 @@ public final class Main {
             description = "A TOML file of options. Flags beat the environment, which beats it.")
     @Nullable Path config;
 
+    @Option(
+            names = LogFormat.OPTION,
+            paramLabel = "FORMAT",
+            scope = ScopeType.INHERIT,
+            description = "text, or json for one object a line on standard error (default: text).")
+    LogFormat logFormat = LogFormat.TEXT;
+
     static final class Version implements CommandLine.IVersionProvider {
         @Override
         public String[] getVersion() {
@@ -82,6 +90,7 @@ public final class Main {
     public static void main(String[] arguments) {
         // Digits and decimal points in names and messages must not depend on the user's locale.
         Locale.setDefault(Locale.ROOT);
+        LogFormat.foresee(List.of(arguments), System.getenv("GINJA_LOG_FORMAT")).apply();
         // Reading every command's options would be a third of a short command's time.
         List<Class<?>> named =
                 COMMANDS.stream()
@@ -132,6 +141,7 @@ public final class Main {
         } catch (GinjaException e) {
             return Exit.report(e);
         }
+        ((Main) parsed.commandSpec().userObject()).logFormat.apply();
         return new CommandLine.RunLast().execute(parsed);
     }
 

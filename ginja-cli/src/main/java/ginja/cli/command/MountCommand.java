@@ -2,9 +2,11 @@ package ginja.cli.command;
 
 import ginja.cli.config.DeltaOptions;
 import ginja.cli.config.LimitOptions;
+import ginja.cli.config.ListenAddress;
 import ginja.cli.config.Rate;
 import ginja.cli.config.StoreOptions;
 import ginja.cli.config.TargetOptions;
+import ginja.cli.metrics.Monitor;
 import ginja.cli.mount.Directories;
 import ginja.cli.mount.MountProcess;
 import ginja.cli.mount.WorkingDirectory;
@@ -93,6 +95,13 @@ public final class MountCommand implements Callable<Integer> {
     Rate uploadLimit = Rate.UNLIMITED;
 
     @Option(
+            names = "--metrics",
+            paramLabel = "[HOST:]PORT",
+            description =
+                    "Serve Prometheus metrics at /metrics; on loopback, unless a host is given.")
+    @Nullable ListenAddress metrics;
+
+    @Option(
             names = "--online",
             description = "Let the database run, unprotected, while a first image uploads.")
     boolean online;
@@ -142,6 +151,7 @@ public final class MountCommand implements Callable<Integer> {
         String passphrase = store.passphrase();
         Path place = MountTable.resolve(mountpoint);
         Path files = data == null ? place : MountTable.resolve(data);
+        Monitor monitor = Monitor.start(metrics, platform, place);
         Directories.prepareMount(store.url(), place, files, reboot || auto || delta.isGiven());
         boolean mayRestore = recover || (auto && takeOver);
         ProgressDisplay progress = new ProgressDisplay();
@@ -163,8 +173,9 @@ public final class MountCommand implements Callable<Integer> {
                             retain,
                             online,
                             progress);
-            return new MountProcess(setup, place, directory, progress)
-                    .run(check(setup, target, files), takeOver);
+            MountProcess process = new MountProcess(setup, place, directory, progress);
+            monitor.watch(process::figures);
+            return process.run(check(setup, target, files), takeOver);
         }
     }
 

@@ -1,5 +1,6 @@
 package ginja.cli.config;
 
+import ginja.cli.output.LogFormat;
 import java.math.BigDecimal;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
@@ -38,6 +39,8 @@ public final class Values {
                 .registerConverter(Integer.class, Values::count)
                 .registerConverter(int.class, Values::count)
                 .registerConverter(Rate.class, Rate::parse)
+                .registerConverter(ListenAddress.class, ListenAddress::parse)
+                .registerConverter(LogFormat.class, LogFormat::parse)
                 .registerConverter(Path.class, Values::path);
     }
 
@@ -50,6 +53,10 @@ public final class Values {
             return truth(text);
         } else if (type == Rate.class) {
             return Rate.parse(text);
+        } else if (type == ListenAddress.class) {
+            return ListenAddress.parse(text);
+        } else if (type == LogFormat.class) {
+            return LogFormat.parse(text);
         }
         return type == Path.class ? path(text) : text;
     }

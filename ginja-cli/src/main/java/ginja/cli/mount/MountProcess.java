@@ -4,6 +4,7 @@ import ginja.cli.control.ControlServer;
 import ginja.cli.control.Reply;
 import ginja.cli.control.Request;
 import ginja.cli.control.StatusReport;
+import ginja.cli.metrics.MountFigures;
 import ginja.cli.output.Exit;
 import ginja.cli.output.ProgressDisplay;
 import ginja.cli.output.Text;
@@ -82,6 +83,12 @@ public final class MountProcess {
             exitCode.complete(code);
         }
         return code;
+    }
+
+    public MountFigures figures() {
+        boolean ready = ending != null;
+        Protection running = protection;
+        return MountFigures.of(setup, running == null ? null : running.health(), ready);
     }
 
     /** Does all that comes before "ready". If that fails, it unmounts. */

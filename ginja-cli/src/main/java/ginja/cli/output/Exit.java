@@ -6,6 +6,7 @@ import ginja.core.GinjaException;
 import ginja.core.UsageException;
 import java.io.PrintWriter;
 import java.io.StringWriter;
+import java.lang.System.Logger.Level;
 
 /** How a command ends: its exit code, and for a failure the two lines that explain it. */
 public final class Exit {
@@ -31,6 +32,11 @@ public final class Exit {
     public static int report(Throwable failure) {
         if (failure instanceof GinjaException known) {
             print(known.problem(), known.remedy());
+        } else if (JsonLog.isOn()) {
+            new JsonLog(Level.ERROR, "internal error: " + failure)
+                    .with("hint", "please report this")
+                    .causedBy(failure)
+                    .write();
         } else {
             print("internal error: " + failure, "please report this, with the lines below");
             StringWriter trace = new StringWriter();
@@ -41,6 +47,10 @@ public final class Exit {
     }
 
     public static void print(String problem, String remedy) {
-        System.err.printf("ginja: %s%n  hint: %s%n", problem, remedy);
+        if (JsonLog.isOn()) {
+            new JsonLog(Level.ERROR, problem).with("hint", remedy).write();
+        } else {
+            System.err.printf("ginja: %s%n  hint: %s%n", problem, remedy);
+        }
     }
 }

@@ -1,6 +1,7 @@
 package ginja.cli.output;
 
 import ginja.core.Progress;
+import java.lang.System.Logger.Level;
 
 /** Shows long work on standard error: a bar on a terminal, and a line now and then elsewhere. */
 public final class ProgressDisplay implements Progress {
@@ -8,7 +9,7 @@ public final class ProgressDisplay implements Progress {
     private static final long REDRAW_NANOS = 100_000_000;
     private static final long LINE_NANOS = 5_000_000_000L;
 
-    private final boolean terminal = Terminal.showsErrors();
+    private final boolean terminal = Terminal.showsErrors() && !JsonLog.isOn();
     private String task = "";
     private long shownNanos;
     private boolean finished;
@@ -40,6 +41,12 @@ public final class ProgressDisplay implements Progress {
                     figures,
                     done ? "\n" : "");
             barIsOpen = !done;
+        } else if (JsonLog.isOn()) {
+            new JsonLog(Level.INFO, task + ": " + figures.strip())
+                    .with("task", task)
+                    .with("done_bytes", doneBytes)
+                    .with("total_bytes", totalBytes)
+                    .write();
         } else {
             System.err.printf("%s: %s%n", task, figures.strip());
         }

@@ -31,6 +31,10 @@ public final class StandardErrorLog extends System.LoggerFinder {
             if (!isLoggable(level)) {
                 return;
             }
+            if (JsonLog.isOn()) {
+                new JsonLog(level, message).causedBy(thrown).write();
+                return;
+            }
             StringWriter text = new StringWriter();
             PrintWriter out = new PrintWriter(text);
             out.printf(

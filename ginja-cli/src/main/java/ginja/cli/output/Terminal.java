@@ -20,7 +20,7 @@ public final class Terminal {
 
     /** Asks on standard error. Anything but a yes is a no. */
     public static boolean confirm(String question) {
-        System.err.print(question + " [y/N] ");
+        System.err.print(question + " [y/N]" + (JsonLog.isOn() ? "\n" : " "));
         Scanner answers = new Scanner(System.in, StandardCharsets.UTF_8);
         return answers.hasNextLine() && answers.nextLine().strip().matches("(?i)y(es)?");
     }

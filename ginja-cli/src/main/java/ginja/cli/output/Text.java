@@ -7,6 +7,7 @@ import ginja.core.format.RootEntry;
 import ginja.core.restore.Forecast;
 import ginja.core.restore.Restored;
 import java.io.PrintStream;
+import java.lang.System.Logger.Level;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
@@ -107,6 +108,10 @@ public final class Text {
     }
 
     public static void warn(String note) {
-        System.err.println("warning: " + note);
+        if (JsonLog.isOn()) {
+            new JsonLog(Level.WARNING, note).write();
+        } else {
+            System.err.println("warning: " + note);
+        }
     }
 }

@@ -1,0 +1,216 @@
+package ginja.cli.metrics;
+
+import ginja.cli.output.Text;
+import ginja.core.format.RootEntry;
+import ginja.core.log.Latencies;
+import ginja.core.store.RetryingStore;
+import io.prometheus.metrics.model.snapshots.ClassicHistogramBuckets;
+import io.prometheus.metrics.model.snapshots.CounterSnapshot;
+import io.prometheus.metrics.model.snapshots.GaugeSnapshot;
+import io.prometheus.metrics.model.snapshots.HistogramSnapshot;
+import io.prometheus.metrics.model.snapshots.Labels;
+import io.prometheus.metrics.model.snapshots.MetricSnapshot;
+import io.prometheus.metrics.model.snapshots.MetricSnapshots;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.stream.Stream;
+
+/**
+ * Names a mount's figures. Dashboards and alerts depend on these names and labels, so none is ever
+ * changed or removed. The client adds {@code _total} to a counter's.
+ */
+final class Metrics {
+    private static final String PREFIX = "ginja_";
+    private static final List<Double> BOUNDS =
+            Stream.concat(
+                            Latencies.BOUNDS.stream().map(Text::seconds),
+                            Stream.of(Double.POSITIVE_INFINITY))
+                    .toList();
+
+    private final Map<String, GaugeSnapshot.Builder> gauges = new HashMap<>();
+    private final Map<String, CounterSnapshot.Builder> counters = new HashMap<>();
+    private final HistogramSnapshot.Builder uploads =
+            HistogramSnapshot.builder()
+                    .name(PREFIX + "store_log_upload_duration_seconds")
+                    .help("Time to store one log object, with all its tries.");
+
+    private Metrics() {}
+
+    static MetricSnapshots of(Monitor.Reading reading) {
+        Metrics metrics = new Metrics();
+        metrics.addProcess(reading);
+        metrics.addMount(reading.mount());
+        for (StoreFigures store : reading.mount().stores()) {
+            Labels labels = Labels.of("store", store.location());
+            metrics.addRequests(labels, store);
+            if (store.writer() != null) {
+                metrics.addLog(labels, store.writer());
+                metrics.addImages(labels, store.writer());
+            }
+        }
+        MetricSnapshots.Builder all = MetricSnapshots.builder();
+        Stream.of(metrics.gauges.values(), metrics.counters.values(), List.of(metrics.uploads))
+                .<MetricSnapshot.Builder<?>>flatMap(builders -> builders.stream())
+                .forEach(builder -> all.metricSnapshot(builder.build()));
+        return all.build();
+    }
+
+    private void addProcess(Monitor.Reading reading) {
+        String version =
+                Objects.toString(Metrics.class.getPackage().getImplementationVersion(), "");
+        gauge(
+                "mount_info",
+                "Always 1; the labels name the mount.",
+                Labels.of("mountpoint", reading.mountpoint().toString(), "version", version),
+                1);
+        gauge(
+                "start_time_seconds",
+                "When the mount's process began, in Unix time.",
+                Labels.EMPTY,
+                unixTime(reading.started()));
+        for (String state : MountFigures.STATES) {
+            Labels labels = Labels.of("state", state);
+            gauge(
+                    "state",
+                    "1 for the state that the mount is in.",
+                    labels,
+                    state.equals(reading.mount().state()) ? 1 : 0);
+            counter(
+                    "state_seconds",
+                    "Time spent in each state.",
+                    labels,
+                    Text.seconds(reading.timeInState().getOrDefault(state, Duration.ZERO)));
+        }
+    }
+
+    private void addMount(MountFigures mount) {
+        Labels none = Labels.EMPTY;
+        counter("commits", "Commits that the database has made.", none, mount.commits());
+        gauge(
+                "at_risk_commits",
+                "Commits that a disaster would cost now.",
+                none,
+                mount.commitsAtRisk());
+        gauge(
+                "at_risk_seconds",
+                "The age of the oldest commit at risk.",
+                none,
+                Text.seconds(mount.timeAtRisk()));
+        gauge("warnings", "Warnings that ginja status shows.", none, mount.warnings());
+        gauge(
+                "corrupt_pages",
+                "Pages that fail the database's own checksum.",
+                none,
+                mount.corruptPages());
+    }
+
+    private void addRequests(Labels store, StoreFigures figures) {
+        RetryingStore.Usage usage = figures.usage();
+        Map.of(
+                        "write",
+                        usage.writes(),
+                        "read",
+                        usage.reads(),
+                        "list",
+                        usage.lists(),
+                        "delete",
+                        usage.deletes())
+                .forEach(
+                        (operation, count) ->
+                                counter(
+                                        "store_requests",
+                                        "Requests made, failed ones too.",
+                                        store.add("operation", operation),
+                                        count));
+        Map.of("transient", usage.faults(), "refused", usage.refusals())
+                .forEach(
+                        (kind, count) ->
+                                counter(
+                                        "store_request_errors",
+                                        "Requests that failed. A refusal lasts until someone acts.",
+                                        store.add("kind", kind),
+                                        count));
+        gauge(
+                "store_request_wait_seconds",
+                "How long the oldest unfinished request has taken, with all its tries.",
+                store,
+                Text.seconds(figures.longestWait()));
+        counter(
+                "store_uploaded_bytes",
+                "Bytes stored, after compression.",
+                store,
+                usage.bytesUploaded());
+    }
+
+    private void addLog(Labels store, StoreFigures.Writer writer) {
+        gauge(
+                "store_unconfirmed_commits",
+                "Commits that this store has not confirmed.",
+                store,
+                writer.log().unconfirmedCommits());
+        gauge(
+                "store_unconfirmed_bytes",
+                "Log that is held in memory for this store.",
+                store,
+                writer.log().unconfirmedBytes());
+        Latencies latencies = writer.log().uploads();
+        uploads.dataPoint(
+                HistogramSnapshot.HistogramDataPointSnapshot.builder()
+                        .labels(store)
+                        .classicHistogramBuckets(
+                                ClassicHistogramBuckets.of(BOUNDS, latencies.counts()))
+                        .sum(latencies.total().toNanos() / 1e9)
+                        .build());
+    }
+
+    private void addImages(Labels store, StoreFigures.Writer writer) {
+        counter("store_images", "Images finished.", store, writer.images().published());
+        counter("store_image_errors", "Images that failed.", store, writer.images().failures());
+        gauge(
+                "store_image_running",
+                "1 while an image is under way.",
+                store,
+                writer.images().running() ? 1 : 0);
+        RootEntry.Image newest = writer.images().head().image();
+        if (newest != null) {
+            gauge(
+                    "store_last_image_timestamp_seconds",
+                    "When the newest image was made, in Unix time.",
+                    store,
+                    unixTime(newest.completed()));
+        }
+        counter(
+                "store_collected_bytes",
+                "Bytes of garbage deleted.",
+                store,
+                writer.collection().bytes());
+    }
+
+    private void gauge(String name, String help, Labels labels, Number value) {
+        gauges.computeIfAbsent(
+                        name, first -> GaugeSnapshot.builder().name(PREFIX + name).help(help))
+                .dataPoint(
+                        GaugeSnapshot.GaugeDataPointSnapshot.builder()
+                                .labels(labels)
+                                .value(value.doubleValue())
+                                .build());
+    }
+
+    private void counter(String name, String help, Labels labels, Number value) {
+        counters.computeIfAbsent(
+                        name, first -> CounterSnapshot.builder().name(PREFIX + name).help(help))
+                .dataPoint(
+                        CounterSnapshot.CounterDataPointSnapshot.builder()
+                                .labels(labels)
+                                .value(value.doubleValue())
+                                .build());
+    }
+
+    private static double unixTime(Instant instant) {
+        return instant.toEpochMilli() / 1000.0;
+    }
+}

@@ -1,0 +1,57 @@
+package ginja.cli.metrics;
+
+import ginja.core.mount.Health;
+import ginja.core.mount.Setup;
+import java.time.Duration;
+import java.util.List;
+import java.util.Locale;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A mount at one moment. Taking it neither asks a store nor waits for one.
+ *
+ * @param state one of {@link #STATES}
+ */
+public record MountFigures(
+        String state,
+        long commits,
+        long commitsAtRisk,
+        Duration timeAtRisk,
+        int warnings,
+        int corruptPages,
+        List<StoreFigures> stores) {
+
+    private static final String STARTING = "starting";
+
+    static final List<String> STATES =
+            Stream.concat(
+                            Stream.of(STARTING),
+                            Stream.of(Health.State.values()).map(MountFigures::name))
+                    .toList();
+
+    /** {@code health} is null until the mount is a writer, which it is before it is ready. */
+    public static MountFigures of(Setup setup, @Nullable Health health, boolean ready) {
+        if (health == null) {
+            return starting(List.of(StoreFigures.of(setup.store(), null)));
+        }
+        StoreFigures.Writer writer =
+                new StoreFigures.Writer(health.log(), health.images(), health.collection());
+        return new MountFigures(
+                ready ? name(health.state()) : STARTING,
+                health.log().commits(),
+                health.commitsAtRisk(),
+                health.timeAtRisk(),
+                health.warnings().size(),
+                health.corruptPages().size(),
+                List.of(StoreFigures.of(setup.store(), writer)));
+    }
+
+    static MountFigures starting(List<StoreFigures> stores) {
+        return new MountFigures(STARTING, 0, 0, Duration.ZERO, 0, 0, stores);
+    }
+
+    private static String name(Health.State state) {
+        return state.name().toLowerCase(Locale.ROOT);
+    }
+}
