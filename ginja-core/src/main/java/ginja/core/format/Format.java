@@ -3,6 +3,7 @@ package ginja.core.format;
 import ginja.core.DamageException;
 import ginja.core.GinjaException;
 import java.nio.ByteBuffer;
+import java.util.function.BooleanSupplier;
 
 /** The numbers that every stored object shares. docs/format.md describes the whole. */
 public final class Format {
@@ -34,19 +35,23 @@ public final class Format {
         return putPreamble(ByteBuffer.allocate(HEADER_BYTES)).put(salt).array();
     }
 
-    static void checkPreamble(String name, ByteBuffer object) {
+    /**
+     * {@code soundAsOurs} says whether the object's checksum holds with this version in its header.
+     * No newer object's would, so it is then the version itself that is damaged.
+     */
+    static void checkPreamble(String name, ByteBuffer object, BooleanSupplier soundAsOurs) {
         if (object.remaining() < HEADER_BYTES || object.getInt() != MAGIC) {
             throw new DamageException(name, "is not a Ginja object");
         }
         int version = Short.toUnsignedInt(object.getShort());
-        if (version > VERSION) {
+        if (version > VERSION && !soundAsOurs.getAsBoolean()) {
             throw new GinjaException(
                     "%s has format version %d, and this Ginja reads up to version %d"
                             .formatted(name, version, VERSION),
                     "upgrade Ginja; if no newer one ever wrote here, the object is damaged");
         }
         if (version != VERSION) {
-            throw new DamageException(name, "has no format version");
+            throw new DamageException(name, "has a damaged format version");
         }
     }
 }

@@ -69,12 +69,15 @@ public final class KeyObject {
     public static Keyring decode(
             String location, String name, byte[] bytes, @Nullable String passphrase) {
         ByteBuffer object = ByteBuffer.wrap(bytes);
-        Format.checkPreamble(name, object);
+        Format.checkPreamble(
+                name,
+                object,
+                () -> passesChecksum(Format.putPreamble(ByteBuffer.wrap(bytes.clone())).array()));
         UUID repository = new UUID(object.getLong(), object.getLong());
         boolean encrypted = object.hasRemaining() && object.get() != 0;
         // The checksum is what tells damage from a wrong passphrase.
         if (object.remaining() != (encrypted ? SECRET_BYTES : 0) + Integer.BYTES
-                || object.getInt(bytes.length - Integer.BYTES) != checksum(bytes)) {
+                || !passesChecksum(bytes)) {
             throw new DamageException(name, "fails its checksum");
         }
         if (!encrypted) {
@@ -124,6 +127,10 @@ public final class KeyObject {
         byte[] key = new byte[Keyring.KEY_BYTES];
         argon2.generateBytes(composed.getBytes(StandardCharsets.UTF_8), key);
         return new Keyring(repository, key).sealer(name, Format.header(salt));
+    }
+
+    private static boolean passesChecksum(byte[] object) {
+        return ByteBuffer.wrap(object).getInt(object.length - Integer.BYTES) == checksum(object);
     }
 
     private static int checksum(byte[] object) {

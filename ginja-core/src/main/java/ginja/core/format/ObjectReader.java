@@ -35,8 +35,15 @@ public final class ObjectReader {
     }
 
     public static ObjectReader whole(Keyring keyring, String name, byte[] object) {
-        ByteBuffer stored = ByteBuffer.wrap(object);
-        Format.checkPreamble(name, stored);
+        Format.checkPreamble(
+                name,
+                ByteBuffer.wrap(object),
+                () -> afterPreamble(keyring, name, object).hasSoundFrame());
+        return afterPreamble(keyring, name, object);
+    }
+
+    private static ObjectReader afterPreamble(Keyring keyring, String name, byte[] object) {
+        ByteBuffer stored = ByteBuffer.wrap(object).position(Format.PREAMBLE_BYTES);
         byte[] salt = new byte[Format.SALT_BYTES];
         stored.get(salt);
         return new ObjectReader(keyring, name, salt, stored, 0);
@@ -150,6 +157,15 @@ public final class ObjectReader {
 
     private ByteBuffer next(int length) {
         return frame.remaining() >= length ? frame : ByteBuffer.wrap(getRaw(length));
+    }
+
+    private boolean hasSoundFrame() {
+        try {
+            openFrame();
+            return true;
+        } catch (DamageException e) {
+            return false;
+        }
     }
 
     private void openFrame() {

@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import ginja.core.DamageException;
-import ginja.core.GinjaException;
 import ginja.core.disk.RelativePath;
 import java.util.Arrays;
 import java.util.List;
@@ -56,9 +55,8 @@ class CodecTest {
         for (int bit = 0; bit < object.length * 8; bit++) {
             byte[] flipped = object.clone();
             flipped[bit / 8] ^= (byte) (1 << bit % 8);
-            boolean inVersion = bit / 8 == 4 || bit / 8 == 5;
             assertThatThrownBy(() -> codec.decode(sealed, flipped), "bit %d", bit)
-                    .isInstanceOf(inVersion ? GinjaException.class : DamageException.class);
+                    .isInstanceOf(DamageException.class);
         }
     }
 

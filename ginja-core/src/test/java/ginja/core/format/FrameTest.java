@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import com.github.luben.zstd.Zstd;
 import ginja.core.DamageException;
 import ginja.core.GinjaException;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
@@ -126,8 +127,12 @@ class FrameTest {
     @Property(seed = "1")
     @Tag("invariant-21")
     void aNewerVersionIsRefusedByName(@ForAll Sealed sealed) {
-        byte[] object = sealed.seal(PLAIN);
-        object[5] = 2;
+        byte[] header = Format.header(Sealed.SALT);
+        header[5] = 2;
+        byte[] frame =
+                sealed.keyring.sealer(Sealed.NAME, header).seal(0, true, Zstd.compress(PLAIN));
+        byte[] prefix = ByteBuffer.allocate(4).putInt(frame.length | Format.LAST_FRAME).array();
+        byte[] object = Sealed.join(List.of(header, prefix, frame));
 
         assertThatThrownBy(() -> sealed.reader(object))
                 .isExactlyInstanceOf(GinjaException.class)

@@ -73,8 +73,7 @@ class KeyObjectTest {
             byte[] flipped = object.clone();
             flipped[bit / 8] ^= (byte) (1 << bit % 8);
             assertThatThrownBy(() -> decode(flipped, passphrase), "bit %d", bit)
-                    .isInstanceOf(GinjaException.class)
-                    .hasMessageMatching("the store is damaged.*|.* has format version \\d+.*");
+                    .isInstanceOf(DamageException.class);
         }
         for (int length = 0; length < object.length + 8; length++) {
             byte[] cut = Arrays.copyOf(object, length);
@@ -83,6 +82,19 @@ class KeyObjectTest {
                         .isInstanceOf(DamageException.class);
             }
         }
+    }
+
+    @Example
+    void aNewerVersionIsRefusedByName() {
+        byte[] object = encode(Sealed.CHECKSUMMED, null);
+        object[5] = 2;
+        CRC32C checksum = new CRC32C();
+        checksum.update(object, 0, object.length - 4);
+        ByteBuffer.wrap(object).putInt(object.length - 4, (int) checksum.getValue());
+
+        assertThatThrownBy(() -> decode(object, null))
+                .isExactlyInstanceOf(GinjaException.class)
+                .hasMessageContaining("has format version 2");
     }
 
     @Example

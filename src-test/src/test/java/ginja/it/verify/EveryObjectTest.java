@@ -82,7 +82,7 @@ class EveryObjectTest {
         for (String key : keys) {
             byte[] sound = bucket.objects().get(key).orElseThrow();
             byte[] flipped = sound.clone();
-            flipped[6 + random.nextInt(sound.length - 6)] ^= (byte) (1 << random.nextInt(8));
+            flipped[random.nextInt(sound.length)] ^= (byte) (1 << random.nextInt(8));
             String other = keys.get((keys.indexOf(key) + 1) % keys.size());
             for (byte[] harmed :
                     List.of(
