@@ -93,9 +93,12 @@ public final class DataDirectory {
         return !found.isEmpty();
     }
 
-    /** A copy of the entries at and below a path that is not the root. */
+    /** A copy of the entries at and below a path. */
     public static <V> NavigableMap<RelativePath, V> subtree(
             NavigableMap<RelativePath, V> tree, RelativePath path) {
+        if (path.isRoot()) {
+            return new TreeMap<>(tree);
+        }
         NavigableMap<RelativePath, V> found = new TreeMap<>();
         V top = tree.get(path);
         if (top != null) {
