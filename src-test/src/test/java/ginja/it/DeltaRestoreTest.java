@@ -64,8 +64,17 @@ class DeltaRestoreTest {
                 Command.shell(
                         "cd \"$1\"; touch junk; head -c 99 /dev/urandom | dd of=global/1262 conv=notrunc",
                         copy.directory()));
+        List<String> untouched = Tree.fingerprint(lab, copy.directory());
+        String forecast = delta(copy, "--dry-run").assertSuccess().stdout();
+        assertThat(Tree.fingerprint(lab, copy.directory())).isEqualTo(untouched);
+        long beforeDelta = packBytes(copy);
+        // A dry run makes every request of the real one, but for the pages.
+        long checks = beforeDelta - full - resumed;
         delta(copy).assertSuccess();
-        long delta = packBytes(copy) - full - resumed;
+        long delta = packBytes(copy) - beforeDelta;
+        assertThat(imageBytes(forecast))
+                .as(forecast)
+                .isBetween(0.99 * (delta - checks), 1.01 * delta);
         System.out.printf(
                 "MEASURED bytes of packs: %d in full, %d resumed, %d by delta%n",
                 full, resumed, delta);
@@ -77,12 +86,13 @@ class DeltaRestoreTest {
         Recorder.commit(copy.database(), 3);
         copy.database().stop();
         List<String> files = Tree.fingerprint(lab, copy.directory());
+        delta(copy, "--dry-run").assertRefusal(1, "holds 3 commits");
         delta(copy).assertRefusal(1, "holds 3 commits", "--discard-unshipped");
         assertThat(Tree.fingerprint(lab, copy.directory())).isEqualTo(files);
     }
 
-    /** Scenario 8. */
     @Test
+    @Tag("scenario-8")
     void aCrashedPrimaryKeepsItsUnshippedCommitsUntilToldOtherwise(Lab lab) {
         Site site = Site.withCluster(lab).boot("--batch-timeout=1m");
         Recorder shipped = Recorder.commit(site.database(), 5);
@@ -137,6 +147,7 @@ class DeltaRestoreTest {
 
     @Test
     @Tag("mariadb")
+    @Tag("scenario-7")
     void aMistakeIsUndoneInPlace(Lab lab) {
         Machine<MySql> machine = MySqlTemplates.small(lab, MySqlVersion.mariadb()).boot();
         Recorder recorder = Recorder.start(machine.database(), 2);
@@ -162,6 +173,8 @@ class DeltaRestoreTest {
         machine.mountWith("--reboot").unmount();
 
         machine.recover("--delta", "--to", before);
+        assertThat(machine.mount().process().stderr())
+                .contains("replicas of the old server", "stop them before you start it");
         recorder.assertAllIn(machine.database());
         assertThat(machine.database().number("SELECT count(*) FROM renamed")).isEqualTo(2);
     }
@@ -178,6 +191,11 @@ class DeltaRestoreTest {
                                 .with(more)
                                 .words()
                                 .toArray());
+    }
+
+    private static double imageBytes(String forecast) {
+        String[] figure = forecast.replaceAll("(?s).*\\((\\S+ [kM]B) of images.*", "$1").split(" ");
+        return Double.parseDouble(figure[0]) * (figure[1].equals("kB") ? 1e3 : 1e6);
     }
 
     private static long packBytes(Machine<?> machine) {

@@ -15,11 +15,13 @@ import ginja.core.repository.Repository;
 import ginja.core.restore.Forecast;
 import ginja.core.restore.Restore;
 import ginja.core.restore.Restored;
+import ginja.core.restore.Reuse;
 import ginja.core.restore.Seed;
 import ginja.core.restore.Target;
 import ginja.fuse.MountTable;
 import ginja.fuse.SystemAccounts;
 import ginja.processors.Engines;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Objects;
@@ -44,7 +46,7 @@ public final class RestoreCommand implements Callable<Integer> {
     @Option(
             names = "--dry-run",
             description =
-                    "Only say what would be reached, fetched and needed. DIR may be left out.")
+                    "Only say what would be reached, fetched and needed. Without --delta, DIR may be left out.")
     boolean dryRun;
 
     @Parameters(paramLabel = "DIR", arity = "0..1")
@@ -70,17 +72,40 @@ public final class RestoreCommand implements Callable<Integer> {
         Forecast forecast;
         try {
             forecast =
-                    Forecast.of(
-                            store.open(),
-                            target,
-                            Engines.at(Objects.requireNonNullElse(directory, Path.of(""))),
-                            progress);
+                    delta.isGiven()
+                            ? forecastDelta(target, progress)
+                            : Forecast.of(
+                                    store.open(),
+                                    target,
+                                    Engines.at(Objects.requireNonNullElse(directory, Path.of(""))),
+                                    progress);
         } finally {
             progress.silence();
         }
         Text.printForecast(forecast, System.out);
-        if (delta.isGiven()) {
-            Text.warn("these are the figures of a full restore: --delta takes as much or less");
+    }
+
+    /** Refuses whatever the restore itself would. */
+    private Forecast forecastDelta(Target target, ProgressDisplay progress) {
+        if (directory == null) {
+            throw new UsageException(
+                    "--dry-run with --delta needs the directory",
+                    "give the DIR to compare with, or leave --delta out");
+        }
+        Path resolved = MountTable.resolve(directory);
+        Engines engines = Engines.at(resolved);
+        if (Files.notExists(resolved)) {
+            return Forecast.of(store.open(), target, engines, progress);
+        }
+        Directories.requireApart(store.url(), resolved);
+        Directories.requireUnmounted(resolved, false);
+        try (WorkingDirectory old = WorkingDirectory.open(resolved, false)) {
+            Repository repository = store.open();
+            Seed seed =
+                    delta.replacement(resolved)
+                            .orElseThrow()
+                            .check(repository, engines, old.disk(), resolved.toString());
+            return Forecast.of(repository, target, engines, Reuse.of(old.disk(), seed), progress);
         }
     }
 

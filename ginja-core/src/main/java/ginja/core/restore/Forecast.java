@@ -14,11 +14,21 @@ import java.util.List;
  * What a restore would do. It reads the image's indexes and the log, and writes nothing.
  *
  * @param imageBytes what would be fetched of the packs
- * @param spaceBytes what the files would take, not counting padding that the processor adds
+ * @param spaceBytes what the files would take beside those that are reused, not counting padding
+ *     that the processor adds
  */
 public record Forecast(Restored outcome, long imageBytes, long logBytes, long spaceBytes) {
     public static Forecast of(
             Repository repository, Target target, Processors processors, Progress progress) {
+        return of(repository, target, processors, Reuse.NONE, progress);
+    }
+
+    public static Forecast of(
+            Repository repository,
+            Target target,
+            Processors processors,
+            Reuse reuse,
+            Progress progress) {
         RootEntry first = new RootChain(repository).newest();
         repository.store().setPatience(RetryingStore.Patience.WORKING);
         Progress reading = (task, done, total) -> progress.update("reading the log", done, total);
@@ -31,7 +41,7 @@ public record Forecast(Restored outcome, long imageBytes, long logBytes, long sp
                                     repository,
                                     target,
                                     processors.named(head.processor()),
-                                    image -> new Tally(repository, image),
+                                    image -> new Tally(repository, image, reuse),
                                     reading)) {
                         journey.reach(Catalog.of(repository, head));
                         Tally tally = journey.destination();

@@ -33,7 +33,7 @@ final class ImageFetcher {
     private static final int DOWNLOADS = 8;
 
     /** Fetching a few unwanted frames is cheaper than another request. */
-    private static final int MAX_SKIPPED_FRAMES = 4;
+    static final int MAX_SKIPPED_FRAMES = 4;
 
     private static final int MIN_PAGES_TO_SYNC_EARLY = 128;
 

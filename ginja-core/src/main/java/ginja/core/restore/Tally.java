@@ -13,7 +13,9 @@ import ginja.core.repository.Repository;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.OptionalLong;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.roaringbitmap.RoaringBitmap;
 
@@ -27,13 +29,30 @@ final class Tally implements Destination {
     private final Map<Long, Long> sizes = new HashMap<>();
     private final Map<RelativePath, Long> journalSizes = new HashMap<>();
 
-    Tally(Repository repository, Manifest image) {
+    private final Reuse reuse;
+    private final Map<Long, Manifest.Entry> files = new HashMap<>();
+
+    /** The pages that stay in the directory's own files, and so take no more room. */
+    private final Map<Long, RoaringBitmap> reused = new HashMap<>();
+
+    Tally(Repository repository, Manifest image, Reuse reuse) {
+        this.reuse = reuse;
         this.repository = repository;
         this.image = image;
     }
 
     long spaceBytes() {
-        return Stream.concat(sizes.values().stream(), journalSizes.values().stream())
+        return Stream.concat(
+                        sizes.entrySet().stream()
+                                .map(
+                                        file ->
+                                                Math.max(
+                                                        0,
+                                                        file.getValue()
+                                                                - reusedOf(file.getKey())
+                                                                                .getLongCardinality()
+                                                                        * Pages.BYTES)),
+                        journalSizes.values().stream())
                 .mapToLong(Long::longValue)
                 .sum();
     }
@@ -44,6 +63,7 @@ final class Tally implements Destination {
         for (Manifest.Entry entry : image.entries()) {
             if (entry.inode().type() == FileType.FILE) {
                 wanted.put(entry.inode().id(), Pages.all(entry.sizeBytes()));
+                files.putIfAbsent(entry.inode().id(), entry);
                 if (entry.attached()) {
                     journalSizes.put(entry.path(), entry.sizeBytes());
                 } else {
@@ -60,9 +80,9 @@ final class Tally implements Destination {
         if (record instanceof LogRecord.JournalWrite write) {
             journalSizes.merge(write.path(), write.offset() + write.bytes().length, Math::max);
         } else if (record instanceof LogRecord.Write write) {
-            sizes.merge(write.file(), write.offset() + write.bytes().length, Math::max);
+            written(write.file(), write.offset(), write.bytes().length);
         } else if (record instanceof LogRecord.Patch patch) {
-            sizes.merge(patch.file(), patch.offset() + patch.length(), Math::max);
+            written(patch.file(), patch.offset(), patch.length());
         } else if (record instanceof LogRecord.Allocate allocate) {
             sizes.merge(allocate.file(), allocate.offset() + allocate.length(), Math::max);
         } else if (record instanceof LogRecord.Truncate truncate) {
@@ -94,15 +114,40 @@ final class Tally implements Destination {
     @Override
     public void close() {}
 
+    private void written(long file, long offset, long length) {
+        sizes.merge(file, offset + length, Math::max);
+        reusedOf(file).remove(offset / Pages.BYTES, Pages.count(offset + length));
+    }
+
+    private RoaringBitmap reusedOf(long file) {
+        return reused.computeIfAbsent(file, id -> new RoaringBitmap());
+    }
+
     private void count(ImageChain.Found found) {
+        found.pages().stream()
+                .collect(Collectors.groupingBy(PackIndex.Page::file))
+                .forEach(
+                        (file, pages) ->
+                                reuse.found(Objects.requireNonNull(files.get(file)), pages)
+                                        .forEach(page -> reusedOf(file).add(page.number())));
         List<Integer> offsets = found.frameOffsets();
         imageBytes += found.pack().sizeBytes() - found.pack().indexOffset();
-        imageBytes +=
+        int[] frames =
                 found.pages().stream()
-                        .filter(page -> page.slot() != PackIndex.NO_SLOT)
+                        .filter(
+                                page ->
+                                        page.slot() != PackIndex.NO_SLOT
+                                                && !reusedOf(page.file()).contains(page.number()))
                         .mapToInt(PackIndex.Page::frame)
                         .distinct()
-                        .mapToLong(frame -> offsets.get(frame + 1) - offsets.get(frame))
-                        .sum();
+                        .sorted()
+                        .toArray();
+        for (int i = 0; i < frames.length; i++) {
+            boolean sameRequest =
+                    i > 0 && frames[i] - frames[i - 1] <= 1 + ImageFetcher.MAX_SKIPPED_FRAMES;
+            imageBytes +=
+                    offsets.get(frames[i] + 1)
+                            - offsets.get(sameRequest ? frames[i - 1] + 1 : frames[i]);
+        }
     }
 }
