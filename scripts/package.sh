@@ -43,7 +43,7 @@ lay_out() {
     install -D -m 644 -t "$prefix/share/man/man1" "$manuals"/*.1.gz
     install -D -m 644 "$manuals/ginja.bash" "$prefix/share/bash-completion/completions/ginja"
     install -D -m 644 -t "$prefix/share/doc/ginja" README.md LICENSE
-    cp -r --no-preserve=mode docs "$prefix/share/doc/ginja"
+    cp -r --no-preserve=mode docs monitoring "$prefix/share/doc/ginja"
 }
 
 # make_deb PREFIX ROOT FILE: moves PREFIX to ROOT/usr.

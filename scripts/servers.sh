@@ -30,6 +30,23 @@ provide_minio() {
     export GINJA_TEST_MINIO=$SERVERS/minio/bin/minio
 }
 
+# Exports GINJA_TEST_PROMTOOL, or returns 1. Installing its package could also start a server, so
+# that is only unpacked.
+provide_promtool() {
+    local prefix=$SERVERS/promtool
+    [[ -z ${GINJA_TEST_PROMTOOL:-} ]] || return 0
+    if [[ ! -x $prefix/promtool ]]; then
+        have apt-get || return 1
+        say "unpacking promtool from apt's package into $prefix"
+        (
+            rm -rf "$prefix" && mkdir -p "$prefix/package" && cd "$prefix/package" &&
+                apt-get -qq download "$(first_available promtool prometheus)" >&2 &&
+                dpkg-deb --extract ./*.deb . && mv usr/bin/promtool .. && rm -r "$prefix/package"
+        ) || return 1
+    fi
+    export GINJA_TEST_PROMTOOL=$prefix/promtool
+}
+
 container_engine_answers() { have docker && timeout 20 docker info >/dev/null 2>&1; }
 
 # provide_postgresql N: exports GINJA_TEST_PG_N, the folder of its programs, or returns 1.

@@ -100,6 +100,7 @@ class MetricsTest {
 
     @Test
     @Tag("wide")
+    @Tag("promtool")
     @Tag("every-version")
     void promtoolAcceptsTheMetricsAndTheAlerts(Lab lab) throws IOException {
         String promtool =
