@@ -19,6 +19,7 @@ import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.IntStream;
 import jnr.ffi.LibraryLoader;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 class ConcurrencyTest extends MountedTest {
@@ -35,6 +36,7 @@ class ConcurrencyTest extends MountedTest {
     private static final Seeking SEEKING = LibraryLoader.create(Seeking.class).load("libc.so.6");
 
     @Test
+    @Tag("scenario-23")
     void theSizeNeverLagsAFinishedWrite() throws Exception {
         Path table = Files.createFile(root.resolve("table"));
         AtomicLong pages = new AtomicLong();

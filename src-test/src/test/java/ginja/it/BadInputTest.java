@@ -109,6 +109,7 @@ class BadInputTest {
     }
 
     @Test
+    @Tag("scenario-24")
     void aStaleMountIsClearedOnlyByARebootAndOnlyOnceUnused(Lab lab) {
         Site site = Site.withCluster(lab);
         site.mountWith("--boot");

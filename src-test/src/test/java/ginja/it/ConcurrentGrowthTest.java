@@ -22,6 +22,7 @@ import org.junit.jupiter.api.Test;
 @Tag("minio")
 class ConcurrentGrowthTest {
     @Test
+    @Tag("scenario-23")
     void sixteenClientsExtendOneTableWhileAnImageUploads(Lab lab) throws IOException {
         // The newest version: from 16 on, a table also grows by fallocate.
         List<PostgresVersion> versions = PostgresVersion.all();

@@ -16,6 +16,7 @@ import org.junit.jupiter.api.Test;
 @Tag("minio")
 class ExpiredObjectsTest {
     @Test
+    @Tag("scenario-16")
     void eachLossIsNamedAndNoCommandTakesTheStoreForEmpty(Lab lab) {
         Site site = Site.withCluster(lab);
         site.mountWith("--boot").unmount();

@@ -27,6 +27,7 @@ import org.junit.jupiter.api.Test;
 class FencingTest {
     @OnEachVersion
     @Tag("invariant-14")
+    @Tag("scenario-7")
     void aSecondWriterFencesTheFirstAndHasAllItAcknowledged(PostgresVersion version, Lab lab) {
         Site first = Site.withCluster(lab, version).boot("--safety=1");
         Site second = first.another("second");
@@ -37,6 +38,8 @@ class FencingTest {
         workload.awaitMore(20);
 
         second.recover("--safety=1");
+        assertThat(second.mount().process().stderr())
+                .contains("replicas and WAL archives", "before you start it");
         Outcome fenced = first.mount().process().awaitExit();
         assertThat(fenced.exitCode()).as("%s", fenced).isEqualTo(4);
         assertThat(fenced.stderr()).containsIgnoringCase("fenced");
@@ -50,6 +53,7 @@ class FencingTest {
 
     @Test
     @Tag("invariant-17")
+    @Tag("scenario-6")
     void rehearsalsAndMistakesBesideALivePrimaryWriteNothing(Lab lab) {
         Site primary = Site.withCluster(lab).boot("--safety=1");
         Recorder before = Recorder.commit(primary.database(), 20);
@@ -76,6 +80,7 @@ class FencingTest {
 
     @Test
     @Tag("invariant-17")
+    @Tag("scenario-15")
     void aStoreWithoutConditionalCreateIsRefusedUnlessFencingIsWaived(Lab lab) {
         Site site = Site.withCluster(lab);
         FaultProxy network = site.bucket().network();
@@ -99,6 +104,7 @@ class FencingTest {
 
     @Test
     @Tag("invariant-15")
+    @Tag("scenario-15")
     void aConflictIsRetriedAndIsNoFence(Lab lab) {
         Site site = Site.withCluster(lab);
         Bucket bucket = site.bucket();

@@ -110,10 +110,10 @@ class InnoDbHazardTest {
         during.assertAllIn(database);
     }
 
-    /** Scenario 21. */
     @Test
     @Tag("mysql")
     @Tag("wide")
+    @Tag("scenario-21")
     void encryptedTablesAreWarnedOf(Lab lab) {
         Machine<MySql> machine = MySqlTemplates.withKeyring(lab).boot();
         assertThat(machine.mount().status().warnings()).isEmpty();

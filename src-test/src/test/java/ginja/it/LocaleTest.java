@@ -32,6 +32,7 @@ class LocaleTest {
             "export GINJA_PASSPHRASE=\"$(printf 'p\\303\\244ssw\\303\\266rd')\"";
 
     @Test
+    @Tag("scenario-22")
     void namesComeBackByteForByteOrCannotBeMade(Lab lab) {
         Site site = Site.withCluster(lab);
         Mount mount = inLocale(site, "C", PASSPHRASE).mount("--boot", site.directory());

@@ -29,6 +29,7 @@ import org.junit.jupiter.api.Test;
 @Tag("root")
 class OwnershipTest {
     @Test
+    @Tag("scenario-17")
     void runsAsTheDatabaseUserOnAVolumeWithLostAndFound(Lab lab) {
         PostgresVersion version = PostgresVersion.any();
         PrivateMounts machine = new PrivateMounts(lab).withFuseDeviceForAllUsers();
@@ -64,6 +65,7 @@ class OwnershipTest {
     }
 
     @Test
+    @Tag("scenario-19")
     void restoreKeepsOwnersByNameAndModesUnderAnyUmask(Lab lab) {
         Site site = Site.withCluster(lab);
         // As initdb --allow-group-access leaves it, so that neither umask gives it by luck.

@@ -27,6 +27,7 @@ import org.junit.jupiter.api.Test;
 class RebootTest {
     @OnEachVersion
     @Tag("invariant-16")
+    @Tag("scenario-24")
     void shipsOnlyWhatTheStoreMissed(PostgresVersion version, Lab lab) {
         Site site = Site.withCluster(lab, version).boot();
         Postgres database = site.database();
@@ -110,6 +111,7 @@ class RebootTest {
     }
 
     @Test
+    @Tag("scenario-5")
     void refusesAReplacedClusterAndKeepsTheOldHistory(Lab lab) {
         Site site = Site.withCluster(lab).boot();
         Postgres database = site.database();
@@ -131,6 +133,7 @@ class RebootTest {
 
     @Test
     @Tag("invariant-18")
+    @Tag("scenario-2")
     void refusesADirectoryThatPlainRestoreMade(Lab lab) {
         Site site = Site.withCluster(lab);
         site.mountWith("--boot").unmount();

@@ -29,6 +29,7 @@ class RestoreTest {
             request -> request.method().equals("GET") && request.query().contains("list-type");
 
     @Test
+    @Tag("scenario-7")
     void givesAPlainDirectoryAndWarnsAboutReplicas(Lab lab) {
         Site site = Site.withCluster(lab);
         Recorder recorder = commitAndLose(site, 20);
@@ -46,6 +47,8 @@ class RestoreTest {
 
     @Test
     @Tag("invariant-21")
+    @Tag("scenario-3")
+    @Tag("scenario-12")
     void aFailedRequestIsNeverTakenForTheEndOfTheLog(Lab lab) {
         Site site = Site.withCluster(lab);
         // One object each, so that a listing of the log has a second page.

@@ -18,6 +18,7 @@ import org.junit.jupiter.api.Test;
 @Tag("minio")
 class SignalTest {
     @Test
+    @Tag("scenario-24")
     void keepsServingUntilTheDatabaseStopsAndThenShipsAll(Lab lab) {
         Site site = Site.withCluster(lab).boot();
         terminate(site);
@@ -31,6 +32,7 @@ class SignalTest {
     }
 
     @Test
+    @Tag("scenario-24")
     void withTheStoreDownFailsAndNamesTheCommitsAtRisk(Lab lab) {
         Site site = Site.withCluster(lab).boot();
         site.bucket().network().down();

@@ -69,6 +69,7 @@ class StoreOutageTest {
     }
 
     @Test
+    @Tag("scenario-11")
     void aRefusalIsNamedByStatusAndOutwaited(Lab lab) {
         Site site = Site.withCluster(lab).boot("--safety=1");
         Recorder recorder = Recorder.start(site.database(), 1);
@@ -97,6 +98,7 @@ class StoreOutageTest {
 
     @Test
     @Tag("invariant-15")
+    @Tag("scenario-12")
     void uploadsThatHangOrLoseTheirAnswerAreTriedAgain(Lab lab) {
         Site site = Site.withCluster(lab).boot("--safety=1");
         Bucket bucket = site.bucket();

@@ -63,6 +63,7 @@ class UnsafeSettingsTest {
     }
 
     @Test
+    @Tag("scenario-20")
     void configOutsideTheDirectoryIsNamedAndItsSettingsAreStillCaught(Lab lab) {
         Site site = Site.withCluster(lab);
         Postgres database = site.database();
@@ -104,6 +105,7 @@ class UnsafeSettingsTest {
     }
 
     @Test
+    @Tag("scenario-18")
     void aTablespaceOutsideIsReportedAndACopyNeverWritesToIt(Lab lab) {
         Site site = Site.withCluster(lab).boot("--safety=1", "--image-every=0");
         Postgres database = site.database();

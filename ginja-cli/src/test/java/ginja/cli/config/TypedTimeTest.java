@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import ginja.core.UsageException;
 import java.time.Instant;
 import java.time.ZonedDateTime;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -72,6 +73,7 @@ class TypedTimeTest {
             1405                     | is not a time                   | write it like
             ''                       | is not a time                   | write it like
             """)
+    @Tag("scenario-10")
     void namesWhatItWouldHaveToGuess(String typed, String problem, String remedy) {
         assertThatThrownBy(() -> parse(typed))
                 .hasMessageStartingWith("--to")
@@ -81,6 +83,7 @@ class TypedTimeTest {
     }
 
     @Test
+    @Tag("scenario-10")
     void repeatsTheInstantWithTheZoneThatItAssumed() {
         assertThat(parse("2026-03-01 14:05"))
                 .hasToString(

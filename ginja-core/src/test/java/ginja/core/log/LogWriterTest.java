@@ -67,6 +67,7 @@ class LogWriterTest {
     }
 
     @Test
+    @Tag("scenario-1")
     void itsBatchIsTriedAgainAfterAnException() {
         LogWriter log = writer();
         nextFailure.set(new IllegalStateException("a bug in a library"));
@@ -80,6 +81,7 @@ class LogWriterTest {
     }
 
     @Test
+    @Tag("scenario-1")
     void itsDeathFailsTheCommitAndStopsTheLog() {
         LogWriter log = writer();
         nextFailure.set(new StackOverflowError("planted"));

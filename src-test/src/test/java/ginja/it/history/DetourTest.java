@@ -121,6 +121,7 @@ class DetourTest {
 
     @Test
     @Tag("invariant-13")
+    @Tag("scenario-4")
     void aSlowRestoreGoesOnFromANewerImageOrSaysThatItsTargetExpired() {
         try (Notebook notebook = new Notebook(folder, Duration.ZERO)) {
             notebook.commitAndImage();
@@ -139,6 +140,7 @@ class DetourTest {
     }
 
     @Test
+    @Tag("scenario-9")
     void anIdleHourGivesAllBeforeItAndTellsOfTheLastCommit() throws IOException {
         try (Notebook notebook = new Notebook(folder, DAY)) {
             Instant before = notebook.commit();

@@ -52,6 +52,7 @@ class RetentionTest {
 
     @Test
     @Tag("invariant-19")
+    @Tag("scenario-11")
     void historyExpiresOnlyWhenBothClocksAgree() throws IOException {
         try (Notebook notebook = new Notebook(folder, DAY)) {
             Instant first = notebook.commitAndImage();
@@ -76,6 +77,7 @@ class RetentionTest {
 
     @Test
     @Tag("invariant-19")
+    @Tag("scenario-11")
     void aClockThatWasWrongForAWhileDoesNotMisleadARestore() {
         try (Notebook notebook = new Notebook(folder, DAY)) {
             notebook.commitAndImage();

@@ -26,6 +26,7 @@ class TargetsTest {
     private static final String ROWS = "SELECT id FROM steps ORDER BY id";
 
     @Test
+    @Tag("scenario-6")
     void aBranchRepeatsItsCutAndTheAbandonedOneStaysRestorable(Lab lab) {
         Site site = Site.withCluster(lab).boot("--safety=1", "--image-every=0");
         Postgres database = site.database();

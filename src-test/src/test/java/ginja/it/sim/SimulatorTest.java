@@ -15,6 +15,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.bouncycastle.crypto.generators.Argon2BytesGenerator;
 import org.jspecify.annotations.Nullable;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -47,6 +48,7 @@ class SimulatorTest {
     @TempDir Path planted;
 
     @Test
+    @Tag("scenario-11")
     void twoThousandSeedsPass() throws Exception {
         assertThat(simulate(List.of(BRIEF), "--seeds", "2000")).startsWith("seeds 1 to 2000 pass");
     }

@@ -323,6 +323,7 @@ class S3FaultTest {
     }
 
     @Test
+    @Tag("scenario-14")
     void writesCarryContentMd5AndNoTrailer() {
         store.create("key/1", new byte[1000]);
         store.delete(List.of("key/1"));
