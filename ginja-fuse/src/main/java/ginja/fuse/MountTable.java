@@ -225,13 +225,17 @@ public final class MountTable {
         int separator = fields.indexOf("-");
         Entry entry =
                 new Entry(
-                        RawNames.toPath(unescape(fields.get(4))),
+                        path(fields.get(4)),
                         RelativePath.display(unescape(fields.get(separator + 1))),
                         RawNames.toText(unescape(fields.get(separator + 2))),
                         fields.get(2),
                         List.of(fields.get(separator + 3).split(",", -1)));
-        return new Line(
-                fields.get(0), fields.get(1), RawNames.toPath(unescape(fields.get(3))), entry);
+        return new Line(fields.get(0), fields.get(1), path(fields.get(3)), entry);
+    }
+
+    /** The root of a mounted namespace is no path but a name, such as net:[4026531840]. */
+    private static Path path(String field) {
+        return RawNames.toPath((field.startsWith("/") ? "" : "/") + unescape(field));
     }
 
     private static String unescape(String field) {

@@ -100,6 +100,25 @@ class MountTableTest {
         }
     }
 
+    /** Docker, Podman and ip netns all make such mounts. */
+    @Test
+    @Tag("root")
+    void readsATableThatHoldsAMountedNamespace() throws IOException {
+        Shell.run(scratch, "touch net");
+        Process contained =
+                Shell.start(
+                        scratch,
+                        "exec unshare -m sh -c 'mount --bind /proc/self/ns/net net && echo in; exec cat'");
+        try {
+            assertThat(contained.inputReader().readLine()).isEqualTo("in");
+            assertThat(MountTable.placesFor(Path.of("/proc/" + contained.pid())).apply(scratch))
+                    .isPresent()
+                    .isEqualTo(MountTable.placesFor(Path.of("/proc/self")).apply(scratch));
+        } finally {
+            Shell.stop(contained);
+        }
+    }
+
     @Test
     void aMountOutlivesItsProcessAndIsClearedOnlyOnceUnused() throws IOException {
         Path data = scratch.resolve("data");
