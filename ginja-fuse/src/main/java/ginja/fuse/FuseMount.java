@@ -65,6 +65,14 @@ public final class FuseMount {
     }
 
     /**
+     * Until the served directory is first examined, the kernel takes root for its owner, and
+     * refuses the real owner's chmod.
+     */
+    public void introduceOwner() {
+        MountProbe.examine(mountpoint);
+    }
+
+    /**
      * A plain unmount, never a lazy one. False if the mount is busy. Once true, the disk gets no
      * more calls, and every file that the mount opened is closed.
      */

@@ -28,6 +28,22 @@ final class MountProbe {
         }
     }
 
+    /** By another process: one that is killed while it waits for its own mount never ends. */
+    static void examine(Path path) {
+        ProcessBuilder builder =
+                new ProcessBuilder("stat", path.toString())
+                        .redirectErrorStream(true)
+                        .redirectOutput(ProcessBuilder.Redirect.DISCARD);
+        builder.environment().keySet().retainAll(Set.of("PATH"));
+        try {
+            builder.start().waitFor(PATIENCE.toMillis(), TimeUnit.MILLISECONDS);
+        } catch (IOException e) {
+            // Whoever first looks into the directory does the same.
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
     Optional<Path> readLink(Path path) {
         return ask(() -> readLinkNow(path), Optional.empty());
     }

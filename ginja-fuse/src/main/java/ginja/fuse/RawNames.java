@@ -8,7 +8,7 @@ import java.nio.file.Path;
  * Converts to and from the bytes that the kernel sees, held one in each char. Under {@code LANG=C}
  * a path's text loses what is not ASCII, but its URI does not.
  */
-final class RawNames {
+public final class RawNames {
     /**
      * {@code toUri} looks at the file, which hangs on a stalled mount, unless the path is too long.
      */
@@ -17,7 +17,7 @@ final class RawNames {
     private RawNames() {}
 
     /** The bytes of the absolute path. */
-    static String of(Path path) {
+    public static String of(Path path) {
         String escaped = path.toAbsolutePath().resolve(TOO_LONG).toUri().getRawPath();
         int end = Math.max(1, escaped.lastIndexOf('/'));
         StringBuilder raw = new StringBuilder();
@@ -33,7 +33,7 @@ final class RawNames {
         return raw.toString();
     }
 
-    static Path toPath(String rawAbsolute) {
+    public static Path toPath(String rawAbsolute) {
         StringBuilder uri = new StringBuilder("file://");
         rawAbsolute.chars().forEach(c -> uri.append(c == '/' ? "/" : "%%%02X".formatted(c)));
         return Path.of(URI.create(uri.toString()));

@@ -11,9 +11,12 @@ import ginja.core.processor.Processors;
 import ginja.processors.generic.GenericProcessor;
 import ginja.processors.innodb.InnoDbProcessor;
 import ginja.processors.postgres.PostgresProcessor;
+import ginja.processors.postgres.Tablespaces;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
+import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
@@ -64,15 +67,32 @@ public final class Engines implements Processors {
 
     private final Path directory;
     private final Optional<Kind> chosen;
+    private final Set<String> includedNames;
 
     /** {@code directory} is the path under which the engine sees its files. */
     public Engines(Path directory, Optional<Kind> chosen) {
+        this(directory, chosen, Set.of());
+    }
+
+    /** {@code includedNames} are those of the files outside it that the mount keeps a copy of. */
+    public Engines(Path directory, Optional<Kind> chosen, Set<String> includedNames) {
+        this.includedNames = includedNames;
         this.directory = directory;
         this.chosen = chosen;
     }
 
     public static Engines at(Path directory) {
         return new Engines(directory, Optional.empty());
+    }
+
+    /** Whether an engine makes a link of this name to a further directory of its own. */
+    public static boolean isVolumeLink(RelativePath path) {
+        return Tablespaces.isVolumeLink(path);
+    }
+
+    /** The links of that kind in a data directory. */
+    public static List<RelativePath> volumeLinks(Disk disk) {
+        return Tablespaces.volumeLinks(disk);
     }
 
     @Override
@@ -110,7 +130,7 @@ public final class Engines implements Processors {
 
     private Processor create(Kind kind) {
         return switch (kind) {
-            case POSTGRES -> new PostgresProcessor();
+            case POSTGRES -> new PostgresProcessor(directory, includedNames);
             case INNODB -> new InnoDbProcessor(directory);
             case GENERIC ->
                     chosen.isPresent()
@@ -128,7 +148,9 @@ public final class Engines implements Processors {
     /** The generic processor would do, but would count commits and check settings for nobody. */
     private void refuseDatabaseBelow(Disk disk, RelativePath parent, int depth) {
         for (RelativePath path : DataDirectory.entries(disk, parent)) {
-            if (depth > 0 && disk.status(path).type() == FileType.DIRECTORY) {
+            if (depth > 0
+                    && !DataDirectory.isOutlier(path)
+                    && disk.status(path).type() == FileType.DIRECTORY) {
                 if (kindOf(disk, path).isPresent()) {
                     throw new GinjaException(
                             "%s is not a data directory, but has one in %s"

@@ -11,6 +11,7 @@ import ginja.core.processor.FileClass;
 import ginja.core.processor.ImagePlan;
 import ginja.core.processor.Observer;
 import ginja.core.processor.Processor;
+import ginja.core.processor.Relocation;
 import ginja.core.processor.RestoredFiles;
 import ginja.processors.generic.GenericProcessor;
 import java.nio.ByteBuffer;
@@ -64,6 +65,11 @@ final class UndecidedProcessor implements Processor {
     @Override
     public List<String> finishRestore(RestoredFiles files, long enginePosition) {
         return current.finishRestore(files, enginePosition);
+    }
+
+    @Override
+    public List<String> relocate(Relocation files) {
+        return current.relocate(files);
     }
 
     @Override

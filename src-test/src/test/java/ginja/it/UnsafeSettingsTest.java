@@ -12,6 +12,7 @@ import ginja.it.harness.Recorder;
 import ginja.it.harness.Site;
 import ginja.it.harness.Status;
 import ginja.it.harness.Tree;
+import ginja.it.harness.Wait;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -36,16 +37,16 @@ class UnsafeSettingsTest {
     }
 
     @Test
-    void linksThatLeaveTheDirectoryAreRefusedAtBoot(Lab lab) throws IOException {
+    void linksThatLeadToNoVolumeAreRefusedAtBoot(Lab lab) throws IOException {
         Site site = Site.withCluster(lab);
         Path tablespace = site.directory().resolve("pg_tblspc/16500");
         Files.createSymbolicLink(tablespace, lab.directory("tablespace"));
-        site.refuses("--boot").assertRefusal(1, "pg_tblspc/16500");
-        Files.delete(tablespace);
+        site.refuses("--boot").assertRefusal(1, "pg_tblspc/16500", "is empty");
 
-        Path wal = site.directory().resolve("pg_wal");
-        Files.createSymbolicLink(wal, Files.move(wal, lab.path("wal")));
-        site.refuses("--boot").assertRefusal(1, "pg_wal");
+        Files.delete(tablespace);
+        Path base = site.directory().resolve("base");
+        Files.createSymbolicLink(base, Files.move(base, lab.path("base")));
+        site.refuses("--boot").assertRefusal(1, "base is a link", "--volume");
     }
 
     @Test
@@ -106,11 +107,14 @@ class UnsafeSettingsTest {
 
     @Test
     @Tag("scenario-18")
-    void aTablespaceOutsideIsReportedAndACopyNeverWritesToIt(Lab lab) {
+    void aTablespaceThatCannotBeCoveredIsReportedAndACopyNeverWritesToIt(Lab lab) {
         Site site = Site.withCluster(lab).boot("--safety=1", "--image-every=0");
         Postgres database = site.database();
         Recorder before = Recorder.commit(database, 20);
         Path outside = lab.directory("tablespace");
+        // Whoever is in the directory would stay under its mount.
+        lab.start(Command.shell("cd \"$1\" && touch in-use && exec sleep 86400", outside));
+        Wait.until("its user", () -> Files.exists(outside.resolve("in-use")));
         database.execute(
                 "CREATE TABLESPACE outside LOCATION '%s'".formatted(outside),
                 "CREATE TABLE far TABLESPACE outside AS SELECT generate_series(1, 1000)");

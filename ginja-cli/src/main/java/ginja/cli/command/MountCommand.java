@@ -1,18 +1,22 @@
 package ginja.cli.command;
 
+import ginja.cli.config.CoverOptions;
 import ginja.cli.config.DeltaOptions;
 import ginja.cli.config.LimitOptions;
 import ginja.cli.config.ListenAddress;
+import ginja.cli.config.MapOptions;
 import ginja.cli.config.Rate;
 import ginja.cli.config.StoreOptions;
 import ginja.cli.config.TargetOptions;
 import ginja.cli.metrics.Monitor;
+import ginja.cli.mount.Coverage;
 import ginja.cli.mount.Directories;
 import ginja.cli.mount.MountProcess;
 import ginja.cli.mount.WorkingDirectory;
 import ginja.cli.output.ProgressDisplay;
 import ginja.core.GinjaException;
 import ginja.core.UsageException;
+import ginja.core.disk.DataDirectory;
 import ginja.core.format.KeyObject;
 import ginja.core.log.Limits;
 import ginja.core.mount.Boot;
@@ -73,6 +77,8 @@ public final class MountCommand implements Callable<Integer> {
     @Mixin LimitOptions limits;
     @Mixin TargetOptions past;
     @Mixin DeltaOptions delta;
+    @Mixin CoverOptions cover;
+    @Mixin MapOptions map;
 
     @Option(
             names = "--retain",
@@ -128,6 +134,58 @@ public final class MountCommand implements Callable<Integer> {
 
     @Override
     public Integer call() {
+        checkUsage();
+        Target target = past.target(System.err);
+        Limits chosen = limits.limits();
+        Optional<Engines.Kind> kind = Optional.ofNullable(engine).map(Engines.Kind::parse);
+        Platform platform = new SystemPlatform();
+        RetryingStore connection = store.connect(platform, !noFencing);
+        String passphrase = store.passphrase();
+        Path place = MountTable.resolve(mountpoint);
+        Path files = data == null ? place : MountTable.resolve(data);
+        Monitor monitor = Monitor.start(metrics, platform, place);
+        Directories.prepareMount(store.url(), place, files, reboot || auto || delta.isGiven());
+        boolean mayRestore = recover || (auto && takeOver);
+        ProgressDisplay progress = new ProgressDisplay();
+        try (WorkingDirectory directory = WorkingDirectory.open(files, mayRestore);
+                Coverage coverage =
+                        new Coverage(
+                                platform,
+                                place,
+                                directory,
+                                cover,
+                                map,
+                                path -> Directories.requireApart(store.url(), path))) {
+            if (delta.isGiven()) {
+                Directories.requireNoVolumes(directory);
+            }
+            if (!recover && !(mayRestore && DataDirectory.isEmpty(directory.disk()))) {
+                coverage.open(!boot);
+            }
+            Setup setup =
+                    new Setup(
+                            platform,
+                            connection,
+                            coverage.disk(),
+                            files.toString(),
+                            new SystemAccounts(),
+                            hostName(),
+                            new Engines(place, kind, coverage.includedNames()),
+                            passphrase,
+                            KeyObject.Cost.DEFAULT,
+                            chosen,
+                            uploadLimit.limit(platform),
+                            imageEvery,
+                            retain,
+                            online,
+                            progress);
+            MountProcess process = new MountProcess(setup, place, directory, coverage, progress);
+            monitor.watch(process::figures);
+            return process.run(coverage.admit(check(setup, target, files)), takeOver);
+        }
+    }
+
+    private void checkUsage() {
         if (Stream.of(boot, reboot, recover, auto).filter(given -> given).count() != 1) {
             throw new UsageException(
                     "mount needs exactly one of --boot, --reboot, --recover and --auto",
@@ -143,39 +201,10 @@ public final class MountCommand implements Callable<Integer> {
                     "--delta goes only with --recover",
                     "leave it out: --reboot keeps the directory as it is");
         }
-        Target target = past.target(System.err);
-        Limits chosen = limits.limits();
-        Optional<Engines.Kind> kind = Optional.ofNullable(engine).map(Engines.Kind::parse);
-        Platform platform = new SystemPlatform();
-        RetryingStore connection = store.connect(platform, !noFencing);
-        String passphrase = store.passphrase();
-        Path place = MountTable.resolve(mountpoint);
-        Path files = data == null ? place : MountTable.resolve(data);
-        Monitor monitor = Monitor.start(metrics, platform, place);
-        Directories.prepareMount(store.url(), place, files, reboot || auto || delta.isGiven());
-        boolean mayRestore = recover || (auto && takeOver);
-        ProgressDisplay progress = new ProgressDisplay();
-        try (WorkingDirectory directory = WorkingDirectory.open(files, mayRestore)) {
-            Setup setup =
-                    new Setup(
-                            platform,
-                            connection,
-                            directory.disk(),
-                            files.toString(),
-                            new SystemAccounts(),
-                            hostName(),
-                            new Engines(place, kind),
-                            passphrase,
-                            KeyObject.Cost.DEFAULT,
-                            chosen,
-                            uploadLimit.limit(platform),
-                            imageEvery,
-                            retain,
-                            online,
-                            progress);
-            MountProcess process = new MountProcess(setup, place, directory, progress);
-            monitor.watch(process::figures);
-            return process.run(check(setup, target, files), takeOver);
+        if (map.isGiven() && !recover && !auto) {
+            throw new UsageException(
+                    "--map goes only with --recover and --auto",
+                    "leave it out: only a recovery puts files in new places");
         }
     }
 

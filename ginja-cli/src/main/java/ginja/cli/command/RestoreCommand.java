@@ -1,14 +1,17 @@
 package ginja.cli.command;
 
 import ginja.cli.config.DeltaOptions;
+import ginja.cli.config.MapOptions;
 import ginja.cli.config.StoreOptions;
 import ginja.cli.config.TargetOptions;
+import ginja.cli.mount.Destinations;
 import ginja.cli.mount.Directories;
 import ginja.cli.mount.WorkingDirectory;
 import ginja.cli.output.Exit;
 import ginja.cli.output.ProgressDisplay;
 import ginja.cli.output.Text;
 import ginja.core.UsageException;
+import ginja.core.disk.VolumeDisk;
 import ginja.core.mount.Recovery;
 import ginja.core.mount.Replacement;
 import ginja.core.repository.Repository;
@@ -24,6 +27,7 @@ import ginja.processors.Engines;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.Callable;
@@ -42,6 +46,7 @@ public final class RestoreCommand implements Callable<Integer> {
 
     @Mixin TargetOptions past;
     @Mixin DeltaOptions delta;
+    @Mixin MapOptions map;
 
     @Option(
             names = "--dry-run",
@@ -54,6 +59,7 @@ public final class RestoreCommand implements Callable<Integer> {
 
     @Override
     public Integer call() {
+        Map<Path, Path> mappings = map.mappings();
         Target target = past.target(System.out);
         ProgressDisplay progress = new ProgressDisplay();
         if (dryRun) {
@@ -63,7 +69,7 @@ public final class RestoreCommand implements Callable<Integer> {
                     "restore needs a directory",
                     "give an empty or missing DIR; see ginja restore --help");
         } else {
-            restore(target, MountTable.resolve(directory), progress);
+            restore(target, MountTable.resolve(directory), mappings, progress);
         }
         return Exit.DONE;
     }
@@ -100,6 +106,7 @@ public final class RestoreCommand implements Callable<Integer> {
         Directories.requireApart(store.url(), resolved);
         Directories.requireUnmounted(resolved, false);
         try (WorkingDirectory old = WorkingDirectory.open(resolved, false)) {
+            Directories.requireNoVolumes(old);
             Repository repository = store.open();
             Seed seed =
                     delta.replacement(resolved)
@@ -109,15 +116,28 @@ public final class RestoreCommand implements Callable<Integer> {
         }
     }
 
-    private void restore(Target target, Path resolved, ProgressDisplay progress) {
+    private void restore(
+            Target target, Path resolved, Map<Path, Path> mappings, ProgressDisplay progress) {
         long started = System.nanoTime();
         Directories.requireApart(store.url(), resolved);
         Directories.requireUnmounted(resolved, false);
+
         Restored restored;
-        try (WorkingDirectory into = WorkingDirectory.open(resolved, true)) {
+        try (WorkingDirectory into = WorkingDirectory.open(resolved, true);
+                Destinations destinations =
+                        new Destinations(
+                                mappings,
+                                resolved,
+                                into.disk(),
+                                place -> {
+                                    Directories.requireApart(store.url(), place);
+                                    Directories.requireApart(place, resolved);
+                                })) {
             Optional<Replacement> replacement = delta.replacement(resolved);
             if (replacement.isEmpty()) {
                 Recovery.requireEmpty(into.disk(), resolved.toString());
+            } else {
+                Directories.requireNoVolumes(into);
             }
             Repository repository = store.open();
             Engines engines = Engines.at(resolved);
@@ -136,11 +156,13 @@ public final class RestoreCommand implements Callable<Integer> {
                             repository,
                             target,
                             engines,
-                            into.disk(),
+                            new VolumeDisk(into.disk(), destinations, () -> {}),
                             seed,
                             new SystemAccounts(),
                             progress);
             into.keep();
+            progress.silence();
+            destinations.print(System.out);
         } finally {
             progress.silence();
         }

@@ -4,12 +4,17 @@ import ginja.cli.control.ControlClient;
 import ginja.core.GinjaException;
 import ginja.core.UsageException;
 import ginja.core.disk.DataDirectory;
+import ginja.core.disk.Disk;
+import ginja.core.disk.RelativePath;
 import ginja.core.store.Stores;
 import ginja.fuse.MountTable;
 import ginja.fuse.NativeDisk;
+import ginja.fuse.RawNames;
+import ginja.processors.Engines;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /** Checks of the places that a command is about to use. */
 public final class Directories {
@@ -51,6 +56,26 @@ public final class Directories {
                         });
     }
 
+    public static void requireApart(Path one, Path other) {
+        if (one.startsWith(other) || other.startsWith(one)) {
+            throw new UsageException(
+                    "%s and %s %s"
+                            .formatted(
+                                    one,
+                                    other,
+                                    one.equals(other)
+                                            ? "are the same place"
+                                            : "lie one inside the other"),
+                    "the data directory, each volume and each included path need a place of their own; of a tablespace or a linked pg_wal, name just the directory that the link leads to");
+        }
+    }
+
+    /** The last name of a path, byte for byte. */
+    static RelativePath nameOf(Path path) {
+        String raw = RawNames.of(path);
+        return RelativePath.of(raw.substring(raw.lastIndexOf('/') + 1));
+    }
+
     public static void requireUnmounted(Path directory, boolean clearStale) {
         Optional<MountTable.Entry> mount =
                 MountTable.covering(directory).filter(MountTable.Entry::isGinja);
@@ -80,6 +105,30 @@ public final class Directories {
                                     "%s is a mount point inside %s"
                                             .formatted(mount.mountpoint(), directory),
                                     "unmount it, or restore into an empty directory");
+                        });
+    }
+
+    /**
+     * A delta restore judges and replaces one directory, and the rest may hold the only commits.
+     */
+    public static void requireNoVolumes(WorkingDirectory directory) {
+        Disk disk = directory.disk();
+        if (DataDirectory.isEmpty(disk)) {
+            return;
+        }
+        Stream.concat(
+                        Ties.of(disk).places().values().stream(),
+                        Engines.volumeLinks(disk).stream()
+                                .filter(link -> DataDirectory.leaves(link, disk.readLink(link)))
+                                .map(disk::readLink))
+                .findFirst()
+                .ifPresent(
+                        volume -> {
+                            throw new GinjaException(
+                                    "--delta cannot restore onto %s, which has the volume %s"
+                                            .formatted(
+                                                    directory.path(), RelativePath.display(volume)),
+                                    "restore into an empty directory, with --map for each volume; or move this database out of the way first");
                         });
     }
 

@@ -4,12 +4,9 @@ import ginja.cli.control.Reply;
 import ginja.core.GinjaException;
 import ginja.core.mount.Protection;
 import ginja.core.platform.Platform;
-import ginja.fuse.FuseMount;
-import ginja.fuse.MountTable;
 import java.lang.System.Logger;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -26,7 +23,7 @@ public final class Ending {
 
     private final Platform platform;
     private final Path mountpoint;
-    private final FuseMount mount;
+    private final Coverage mount;
     private final Protection protection;
     private final WorkingDirectory directory;
     private volatile @Nullable Reply outcome;
@@ -35,7 +32,7 @@ public final class Ending {
     Ending(
             Platform platform,
             Path mountpoint,
-            FuseMount mount,
+            Coverage mount,
             Protection protection,
             WorkingDirectory directory) {
         this.platform = platform;
@@ -55,10 +52,10 @@ public final class Ending {
         if (outcome != null) {
             return outcome;
         }
-        if (!MountTable.users(mountpoint).isEmpty()) {
+        if (mount.use().isPresent()) {
             throw busy();
         }
-        Protection.Drained drained = protection.drain(patience);
+        Protection.Drained drained = drain(patience);
         if (!mount.tryUnmount()) {
             throw busy();
         }
@@ -70,12 +67,12 @@ public final class Ending {
         if (outcome != null) {
             return;
         }
-        if (!MountTable.users(mountpoint).isEmpty()) {
+        if (mount.use().isPresent()) {
             waitForUsers();
             return;
         }
         try {
-            Protection.Drained drained = protection.drain(DEFAULT_PATIENCE);
+            Protection.Drained drained = drain(DEFAULT_PATIENCE);
             if (mount.tryUnmount()) {
                 finish(drained, DEFAULT_PATIENCE);
             } else {
@@ -91,7 +88,15 @@ public final class Ending {
 
     /** Someone else has unmounted it. A lazy unmount ends only once its files are closed. */
     synchronized void followUnmount() {
-        if (outcome == null && mount.tryUnmount()) {
+        if (outcome != null) {
+            return;
+        }
+        Optional<GinjaException> uncovered = mount.uncovered();
+        if (uncovered.isPresent()) {
+            // At once, so that no commit is acknowledged, and no image made, without that volume.
+            protection.close();
+            abandon(uncovered.get());
+        } else if (!mount.isDataDirectoryMounted() && mount.tryUnmount()) {
             finish(Protection.Drained.NOTHING, DEFAULT_PATIENCE);
         }
     }
@@ -106,6 +111,13 @@ public final class Ending {
             platform.sleep(POLL);
         }
         end(Reply.failure(reason));
+    }
+
+    private Protection.Drained drain(Duration patience) {
+        mount.catchUp(patience);
+        Protection.Drained drained = protection.drain(patience);
+        mount.disk().requireCovered();
+        return drained;
     }
 
     private void waitForUsers() {
@@ -135,17 +147,15 @@ public final class Ending {
     /** Frees the directory before anyone hears, so that a new mount can follow at once. */
     private Reply end(Reply reply) {
         protection.close();
+        mount.close();
         directory.close();
         outcome = reply;
         return reply;
     }
 
     private GinjaException busy() {
-        List<String> users = MountTable.users(mountpoint);
         return new GinjaException(
-                "%s is in use%s"
-                        .formatted(
-                                mountpoint, users.isEmpty() ? "" : " by " + Directories.few(users)),
+                mount.use().orElse(mountpoint + ", or one of its volumes, is in use"),
                 "stop the database first: without the mount it would run unprotected");
     }
 }

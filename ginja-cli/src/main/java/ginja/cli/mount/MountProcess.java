@@ -19,7 +19,6 @@ import ginja.core.mount.Startup;
 import ginja.core.platform.Platform;
 import ginja.core.platform.Task;
 import ginja.core.repository.MarkName;
-import ginja.fuse.FuseMount;
 import ginja.fuse.ServiceManager;
 import java.lang.System.Logger;
 import java.nio.file.Path;
@@ -43,6 +42,7 @@ public final class MountProcess {
     private final Platform platform;
     private final Path mountpoint;
     private final WorkingDirectory directory;
+    private final Coverage mount;
     private final ProgressDisplay progress;
     private final CompletableFuture<Integer> exitCode = new CompletableFuture<>();
     private volatile boolean signalled;
@@ -50,7 +50,12 @@ public final class MountProcess {
     private volatile @Nullable Ending ending;
 
     public MountProcess(
-            Setup setup, Path mountpoint, WorkingDirectory directory, ProgressDisplay progress) {
+            Setup setup,
+            Path mountpoint,
+            WorkingDirectory directory,
+            Coverage mount,
+            ProgressDisplay progress) {
+        this.mount = mount;
         this.setup = setup;
         this.platform = setup.platform();
         this.mountpoint = mountpoint;
@@ -73,9 +78,9 @@ public final class MountProcess {
         int code = Exit.FAILED;
         try (ControlServer control = new ControlServer(platform, mountpoint)) {
             // Mounting comes first: it may fail, and from here on no database can slip under it.
-            FuseMount mount = FuseMount.mount(mountpoint, control.source());
+            mount.mount(control.source());
             control.start(this::handle);
-            code = serve(mount, prepare(mount, startup, takeOver)).report();
+            code = serve(prepare(startup, takeOver)).report();
         } catch (RuntimeException e) {
             progress.silence();
             code = Exit.report(e);
@@ -92,9 +97,10 @@ public final class MountProcess {
     }
 
     /** Does all that comes before "ready". If that fails, it unmounts. */
-    private Protection prepare(FuseMount mount, Startup startup, boolean takeOver) {
+    private Protection prepare(Startup startup, boolean takeOver) {
         try {
             Directories.requireUnused(directory.path());
+            mount.mountVolumes();
             startup.notes().forEach(Text::warn);
             Task<Protection> starting =
                     Task.start(platform, "startup", () -> start(startup, takeOver));
@@ -111,6 +117,7 @@ public final class MountProcess {
             for (int tries = 0; !mount.tryUnmount() && tries < 20; tries++) {
                 platform.sleep(POLL);
             }
+            mount.close();
             directory.close();
             throw e;
         }
@@ -135,11 +142,12 @@ public final class MountProcess {
         if (!setup.online()) {
             started.awaitFirstImage();
         }
+        mount.followIncluded(started, setup.online());
         progress.silence();
         return started;
     }
 
-    private Reply serve(FuseMount mount, Protection running) {
+    private Reply serve(Protection running) {
         Ending end = new Ending(platform, mountpoint, mount, running, directory);
         mount.serve(running.disk());
         ending = end;
@@ -192,6 +200,7 @@ public final class MountProcess {
             if (running != null) {
                 running.checkForRival();
                 status = StatusReport.of(setup, running.health());
+                mount.warnings().forEach(status.warnings()::add);
             }
             return new Reply(status.exitCode(), status, null, null);
         }
@@ -204,6 +213,7 @@ public final class MountProcess {
         if (request.verb() == Request.Verb.UNMOUNT) {
             return end.unmount(patience);
         }
+        mount.catchUp(patience);
         if (request.verb() == Request.Verb.MARK) {
             RootEntry.Mark mark = running.mark(MarkName.parse(request.mark()), patience);
             return Reply.done(

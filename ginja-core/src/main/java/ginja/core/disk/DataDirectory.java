@@ -15,6 +15,15 @@ public final class DataDirectory {
     /** Where a restore builds its files. */
     public static final RelativePath STAGING = RelativePath.of(".ginja-restore");
 
+    /** Holds a copy of each included path. It is stored, and a mount does not show it. */
+    public static final RelativePath INCLUDED = RelativePath.of(".ginja-included");
+
+    /** Holds the volumes that no link leads to. It is on no disk. */
+    public static final RelativePath VOLUMES = RelativePath.of(".ginja-volumes");
+
+    /** Begins the names of the files that tie a data directory and its volumes together. */
+    public static final String TIES = ".ginja-volume-";
+
     private static final String LOST_AND_FOUND = "lost+found";
 
     private DataDirectory() {}
@@ -22,7 +31,9 @@ public final class DataDirectory {
     /** Ginja's own names, which a mount never shows. */
     public static boolean isHidden(RelativePath path) {
         return path.raw().startsWith(".ginja-")
-                && (path.equals(STATE_FILE) || path.firstName().equals(STAGING.raw()));
+                && (path.equals(STATE_FILE)
+                        || path.raw().startsWith(TIES)
+                        || path.firstName().equals(STAGING.raw()));
     }
 
     /** Names that are never stored: Ginja's own, and the one that a volume's root comes with. */
@@ -34,8 +45,18 @@ public final class DataDirectory {
         return disk.list(directory).stream().filter(path -> !isForeign(path)).sorted().toList();
     }
 
+    /** Whether a path stands for one that is outside the data directory, with no link to it. */
+    public static boolean isOutlier(RelativePath path) {
+        return path.isIn(INCLUDED) || path.isIn(VOLUMES);
+    }
+
+    /** The names at the top that the engine sees. */
+    public static List<RelativePath> contents(Disk disk) {
+        return entries(disk, RelativePath.ROOT).stream().filter(path -> !isOutlier(path)).toList();
+    }
+
     public static boolean isEmpty(Disk disk) {
-        return entries(disk, RelativePath.ROOT).isEmpty();
+        return contents(disk).isEmpty();
     }
 
     /** Visits a path and all below it, in a fixed order, each directory before its entries. */

@@ -4,6 +4,7 @@ import java.nio.ByteBuffer;
 import java.time.Instant;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -64,6 +65,19 @@ public interface Disk {
     void syncAll();
 
     Space space();
+
+    /** The directories that are really elsewhere, each with its absolute path, as raw bytes. */
+    default Map<RelativePath, String> volumes() {
+        return Map.of();
+    }
+
+    /** Throws if someone has unmounted a volume, so that it may have changed unseen. */
+    default void requireCovered() {}
+
+    /** Where a restore into this directory may put volumes and included paths. */
+    default Places places() {
+        return Places.NONE;
+    }
 
     default Optional<FileStatus> find(RelativePath path) {
         try {

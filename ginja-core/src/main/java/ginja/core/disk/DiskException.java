@@ -8,7 +8,9 @@ public final class DiskException extends GinjaException {
     public static final int ENOENT = 2;
     public static final int EIO = 5;
     public static final int EACCES = 13;
+    public static final int EBUSY = 16;
     public static final int EEXIST = 17;
+    public static final int EXDEV = 18;
     public static final int ENOTDIR = 20;
     public static final int EFBIG = 27;
     public static final int ENOSPC = 28;

@@ -19,6 +19,20 @@ public record FileStatus(
         return FileType.ofMode(mode);
     }
 
+    FileStatus withInodeMixed(long bits) {
+        return new FileStatus(
+                inode ^ bits,
+                mode,
+                links,
+                owner,
+                device,
+                sizeBytes,
+                blocks,
+                accessed,
+                modified,
+                changed);
+    }
+
     public int permissions() {
         return mode & 0xFFF;
     }

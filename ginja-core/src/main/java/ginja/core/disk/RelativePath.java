@@ -68,6 +68,21 @@ public record RelativePath(String raw) implements Comparable<RelativePath> {
         return slash < 0 ? raw : raw.substring(0, slash);
     }
 
+    /** Whether this is that path, or below it. */
+    public boolean isIn(RelativePath top) {
+        return top.isRoot()
+                || (raw.startsWith(top.raw)
+                        && (raw.length() == top.raw.length()
+                                || raw.charAt(top.raw.length()) == '/'));
+    }
+
+    /** This path as seen from one that it {@link #isIn}. */
+    public RelativePath below(RelativePath top) {
+        return top.isRoot()
+                ? this
+                : new RelativePath(raw.substring(Math.min(raw.length(), top.raw.length() + 1)));
+    }
+
     /** Where this path, which is {@code from} or below it, is once that has been renamed. */
     public RelativePath moved(RelativePath from, RelativePath to) {
         return new RelativePath(to.raw + raw.substring(from.raw.length()));

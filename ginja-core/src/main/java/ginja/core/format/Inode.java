@@ -4,7 +4,10 @@ import ginja.core.disk.FileType;
 import java.nio.charset.StandardCharsets;
 import java.util.List;
 
-/** A file, directory or link, apart from its names and bytes. Only a link has a target. */
+/**
+ * A file, directory or link, apart from its names and bytes. Only a link has a target, and the top
+ * directory of a volume, for which it is where that is mounted.
+ */
 public record Inode(long id, FileType type, Attributes attributes, String target) {
     private static final List<FileType> TYPES =
             List.of(FileType.FILE, FileType.DIRECTORY, FileType.SYMLINK);

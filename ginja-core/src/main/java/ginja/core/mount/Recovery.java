@@ -82,7 +82,7 @@ public final class Recovery implements Startup {
 
     /** Refuses a directory in which a restore could overwrite something. */
     public static void requireEmpty(Disk disk, String directory) {
-        List<RelativePath> entries = DataDirectory.entries(disk, RelativePath.ROOT);
+        List<RelativePath> entries = DataDirectory.contents(disk);
         if (!entries.isEmpty()) {
             throw new GinjaException(
                     "%s is not empty (it holds %s)".formatted(directory, entries.get(0)),

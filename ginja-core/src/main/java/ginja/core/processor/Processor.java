@@ -57,6 +57,14 @@ public interface Processor {
      */
     List<String> finishRestore(RestoredFiles files, long enginePosition);
 
+    /**
+     * Fits a finished restore to where its volumes and included files are going, so that the engine
+     * starts on it and keeps away from the original's. Returns what the user should know.
+     */
+    default List<String> relocate(Relocation files) {
+        return List.of();
+    }
+
     /** Empty if a target is just a point in Ginja's log, which then needs no cut. */
     default Optional<EngineLog> engineLog() {
         return Optional.empty();

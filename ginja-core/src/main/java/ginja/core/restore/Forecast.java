@@ -8,7 +8,6 @@ import ginja.core.repository.Repository;
 import ginja.core.repository.Rereading;
 import ginja.core.repository.RootChain;
 import ginja.core.store.RetryingStore;
-import java.util.List;
 
 /**
  * What a restore would do. It reads the image's indexes and the log, and writes nothing.
@@ -46,7 +45,13 @@ public record Forecast(Restored outcome, long imageBytes, long logBytes, long sp
                         journey.reach(Catalog.of(repository, head));
                         Tally tally = journey.destination();
                         return new Forecast(
-                                journey.outcome(List.of()),
+                                journey.outcome(
+                                        tally.outliers().stream()
+                                                .map(
+                                                        it ->
+                                                                it
+                                                                        + " lands inside the directory, unless --map gives it a place")
+                                                .toList()),
                                 tally.imageBytes,
                                 tally.logBytes,
                                 tally.spaceBytes());

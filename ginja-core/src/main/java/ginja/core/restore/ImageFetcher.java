@@ -151,7 +151,9 @@ final class ImageFetcher {
                         (target, pages) -> {
                             if (pages.getCount() >= MIN_PAGES_TO_SYNC_EARLY) {
                                 try (OpenFile file =
-                                        staging.disk.open(target.item().place(), Access.WRITE)) {
+                                        target.item()
+                                                .disk
+                                                .open(target.item().place(), Access.WRITE)) {
                                     file.startSync(
                                             Pages.offset(pages.getMin()),
                                             Pages.offset(pages.getMax() + 1 - pages.getMin()));
@@ -174,7 +176,7 @@ final class ImageFetcher {
     private List<PackIndex.Page> notStaged(Target target, List<PackIndex.Page> pages) {
         List<PackIndex.Page> wrong = pages;
         if (target.item().resumed) {
-            try (OpenFile file = staging.disk.open(target.item().place(), Access.READ)) {
+            try (OpenFile file = target.item().disk.open(target.item().place(), Access.READ)) {
                 wrong =
                         pages.stream()
                                 .filter(page -> !has(file, target.sizeBytes(), page))
@@ -240,7 +242,7 @@ final class ImageFetcher {
         Target target = target(first);
         long offset = Pages.offset(first.number());
         int length = (int) Math.min((long) pages * Pages.BYTES, target.sizeBytes() - offset);
-        try (OpenFile file = staging.disk.open(target.item().place(), Access.WRITE)) {
+        try (OpenFile file = target.item().disk.open(target.item().place(), Access.WRITE)) {
             // The kernel has such a lock too, but spins on it.
             target.writing().run(() -> file.writeFully(ByteBuffer.wrap(bytes, 0, length), offset));
         }

@@ -8,11 +8,16 @@ import ginja.core.disk.FileType;
 import ginja.core.disk.OpenFile;
 import ginja.core.disk.Owner;
 import ginja.core.disk.RelativePath;
+import ginja.core.disk.Volume;
 import ginja.core.format.Attributes;
 import ginja.core.format.Inode;
 import ginja.core.repository.Repository;
+import ginja.core.restore.Arrangement.Spot;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -23,6 +28,7 @@ import java.util.stream.Stream;
 /** Gives staged files their names. The engine's start file comes last, once all else is durable. */
 final class Publication {
     private static final int PRIVATE_DIRECTORY = 0x1C0; // rwx------
+    private static final int COPY_BYTES = 1 << 20;
 
     /**
      * Exists while the files of a {@link Seed} are neither the old database nor yet the new one.
@@ -30,12 +36,20 @@ final class Publication {
     static final RelativePath MARKER = DataDirectory.STAGING.resolve("replacing");
 
     private final Staging staging;
+    private final Arrangement arrangement;
     private final Repository repository;
     private final Disk disk;
     private final Ownership ownership;
     private final List<String> notes = new ArrayList<>();
+    private final Map<Staging.Item, Spot> placed = new HashMap<>();
+    private final Map<Spot, Attributes> directories = new LinkedHashMap<>();
 
-    private Publication(Staging staging, Accounts accounts, Repository repository) {
+    /** What was made at the top of each place, and so all that a failure has to take back. */
+    private final List<Spot> made = new ArrayList<>();
+
+    private Publication(
+            Staging staging, Arrangement arrangement, Accounts accounts, Repository repository) {
+        this.arrangement = arrangement;
         this.repository = repository;
         this.staging = staging;
         this.disk = staging.disk;
@@ -45,26 +59,27 @@ final class Publication {
     /** Returns what the user should know. A failure takes back what was published. */
     static List<String> publish(
             Staging staging,
+            Arrangement arrangement,
             Accounts accounts,
             Optional<RelativePath> startFile,
             Repository repository,
             Runnable atNoReturn) {
-        Publication publication = new Publication(staging, accounts, repository);
+        Publication publication = new Publication(staging, arrangement, accounts, repository);
         staging.close();
         staging.seed.requireUnchanged(staging.disk);
         atNoReturn.run();
         if (!staging.seed.isEmpty()) {
             publication.consumeSeed(startFile);
         }
+        staging.disk.places().clear();
         try {
             publication.run(startFile);
         } catch (RuntimeException e) {
             startFile.ifPresent(path -> DataDirectory.remove(staging.disk, path));
-            staging.names().keySet().stream()
-                    .filter(path -> !path.isRoot() && path.parent().isRoot())
-                    .forEach(path -> DataDirectory.remove(staging.disk, path));
+            publication.made.forEach(spot -> DataDirectory.remove(spot.disk(), spot.path()));
             throw e;
         }
+        staging.disk.places().published(arrangement.landings);
         publication.notes.addAll(publication.ownership.notes());
         return publication.notes;
     }
@@ -104,55 +119,151 @@ final class Publication {
     }
 
     private void run(Optional<RelativePath> startFile) {
-        Map<Staging.Item, RelativePath> placed = new HashMap<>();
-        staging.names()
-                .forEach(
-                        (path, item) -> {
-                            if (!path.isRoot() && !startFile.equals(Optional.of(path))) {
-                                place(path, item, placed);
-                            }
-                        });
+        arrangement.names.forEach(
+                (path, item) -> {
+                    if (!startFile.equals(Optional.of(path))
+                            && !path.equals(DataDirectory.VOLUMES)) {
+                        place(path, item);
+                    }
+                });
+        arrangement.mapped.forEach(this::linkTo);
+        arrangement.exports.forEach(this::export);
+        disk.places().bind(arrangement.mapped);
+        // The start file makes the rest count, so each other disk is finished before it.
+        List<Disk> others =
+                Stream.concat(
+                                arrangement.mapped.stream().map(Volume::disk),
+                                arrangement.exports.values().stream().map(Spot::disk))
+                        .toList();
+        others.forEach(this::finish);
         disk.syncAll();
         startFile
-                .map(staging.names()::get)
-                .ifPresent(start -> place(startFile.orElseThrow(), start, placed));
-        DataDirectory.remove(disk, DataDirectory.STAGING);
-        staging.names()
-                .descendingMap()
-                .forEach(
-                        (path, item) -> {
-                            if (item.inode.type() == FileType.DIRECTORY) {
-                                setAttributes(path, item.inode.attributes());
-                            }
-                        });
-        disk.syncAll();
+                .map(arrangement.names::get)
+                .ifPresent(start -> place(startFile.orElseThrow(), start));
+        finish(disk);
     }
 
-    private void place(
-            RelativePath path, Staging.Item item, Map<Staging.Item, RelativePath> placed) {
+    private void finish(Disk on) {
+        if (on.equals(disk) || disk.places().directories().contains(on)) {
+            DataDirectory.remove(on, DataDirectory.STAGING);
+        }
+        directories.entrySet().stream()
+                .filter(directory -> directory.getKey().disk().equals(on))
+                .sorted(Comparator.comparing(it -> it.getKey().path(), Comparator.reverseOrder()))
+                .forEach(directory -> setAttributes(directory.getKey(), directory.getValue()));
+        on.syncAll();
+    }
+
+    private void place(RelativePath path, Staging.Item item) {
         Inode inode = item.inode;
+        Spot spot = arrangement.spot(path);
+        Spot first = placed.get(item);
         if (inode.type() == FileType.DIRECTORY) {
-            disk.makeDirectory(path, PRIVATE_DIRECTORY, Owner.DEFAULT);
-        } else if (inode.type() == FileType.SYMLINK && DataDirectory.leaves(path, inode.target())) {
+            makeDirectory(spot, inode);
+        } else if (inode.type() == FileType.SYMLINK
+                && DataDirectory.leaves(spot.path(), inode.target())
+                && !path.isIn(DataDirectory.INCLUDED)) {
             notes.add(
                     "%s was a link to %s, outside the directory, and is not restored: link it again if this server should use that"
                             .formatted(path, RelativePath.display(inode.target())));
-        } else if (placed.containsKey(item)) {
-            disk.link(placed.get(item), path);
+        } else if (first != null && first.disk().equals(spot.disk())) {
+            spot.disk().link(first.path(), spot.path());
+            noteMade(spot);
         } else {
             if (inode.type() == FileType.SYMLINK) {
-                disk.makeSymlink(path, inode.target(), ownership.of(inode.attributes()));
+                makeSymlink(spot, inode.target(), inode);
             } else {
-                setAttributes(item.place(), inode.attributes());
-                disk.setTimes(item.place(), null, Stamp.now(repository, path));
-                disk.rename(item.place(), path);
+                placeFile(item, first == null ? new Spot(item.disk, item.place()) : first, spot);
             }
-            placed.put(item, path);
+            placed.put(item, spot);
         }
     }
 
-    private void setAttributes(RelativePath path, Attributes attributes) {
-        disk.setOwner(path, ownership.of(attributes));
-        disk.setPermissions(path, attributes.permissions());
+    private void placeFile(Staging.Item item, Spot from, Spot to) {
+        byte[] bytes = arrangement.contents.get(item);
+        boolean moves = bytes == null && from.disk().equals(to.disk());
+        if (bytes != null) {
+            try (OpenFile file = create(to)) {
+                file.writeFully(ByteBuffer.wrap(bytes), 0);
+            }
+        } else if (!moves) {
+            // The log makes a file before its name tells which volume it is on.
+            copy(from, to);
+        }
+        Spot now = moves ? from : to;
+        setAttributes(now, item.inode.attributes());
+        now.disk().setTimes(now.path(), null, Stamp.now(repository, to.path()));
+        if (moves) {
+            to.disk().rename(from.path(), to.path());
+            noteMade(to);
+        }
+    }
+
+    private void linkTo(Volume volume) {
+        if (Volume.isLinked(volume.path())) {
+            Staging.Item top = Objects.requireNonNull(arrangement.names.get(volume.path()));
+            makeSymlink(new Spot(disk, volume.path()), volume.place(), top.inode);
+        }
+    }
+
+    /** Every name is made anew, so whatever has appeared there meanwhile fails the restore. */
+    private void export(RelativePath top, Spot place) {
+        DataDirectory.subtree(arrangement.names, top)
+                .forEach(
+                        (path, item) -> {
+                            Spot to =
+                                    path.equals(top)
+                                            ? place
+                                            : new Spot(place.disk(), path.below(top));
+                            if (item.inode.type() == FileType.DIRECTORY) {
+                                makeDirectory(to, item.inode);
+                            } else if (item.inode.type() == FileType.SYMLINK) {
+                                makeSymlink(to, item.inode.target(), item.inode);
+                            } else {
+                                copy(new Spot(disk, path), to);
+                                setAttributes(to, item.inode.attributes());
+                            }
+                        });
+    }
+
+    private void copy(Spot from, Spot to) {
+        ByteBuffer buffer = ByteBuffer.allocate(COPY_BYTES);
+        try (OpenFile source = from.disk().open(from.path(), Access.READ);
+                OpenFile copy = create(to)) {
+            int length;
+            for (long at = 0; (length = source.read(buffer, at)) > 0; at += length) {
+                copy.writeFully(buffer.slice(0, length), at);
+            }
+        }
+    }
+
+    private OpenFile create(Spot spot) {
+        OpenFile file = spot.disk().create(spot.path(), Staging.PRIVATE_FILE, Owner.DEFAULT);
+        noteMade(spot);
+        return file;
+    }
+
+    private void makeDirectory(Spot spot, Inode inode) {
+        if (!spot.path().isRoot()) {
+            spot.disk().makeDirectory(spot.path(), PRIVATE_DIRECTORY, Owner.DEFAULT);
+            noteMade(spot);
+        }
+        directories.put(spot, inode.attributes());
+    }
+
+    private void makeSymlink(Spot spot, String target, Inode like) {
+        spot.disk().makeSymlink(spot.path(), target, ownership.of(like.attributes()));
+        noteMade(spot);
+    }
+
+    private void noteMade(Spot spot) {
+        if (spot.path().parent().isRoot()) {
+            made.add(spot);
+        }
+    }
+
+    private void setAttributes(Spot spot, Attributes attributes) {
+        spot.disk().setOwner(spot.path(), ownership.of(attributes));
+        spot.disk().setPermissions(spot.path(), attributes.permissions());
     }
 }

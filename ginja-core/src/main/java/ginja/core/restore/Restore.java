@@ -42,6 +42,7 @@ public final class Restore implements AutoCloseable {
     private @Nullable Processor processor;
     private @Nullable Journey<StagedFiles> journey;
     private @Nullable Finished finished;
+    private @Nullable Arrangement arrangement;
     private boolean resumable;
 
     /** The processor's touches, and the files and the point that they were made on. */
@@ -153,7 +154,12 @@ public final class Restore implements AutoCloseable {
                             walk.reached,
                             processor.finishRestore(files.staging, walk.enginePosition));
         }
-        return journey().branch();
+        arrangement = new Arrangement(files.staging, processor);
+        Takeover.Start start = journey().branch();
+        // The log has no record of what was rearranged, so only an image can tell of it.
+        return arrangement.differs()
+                ? new Takeover.Start(start.image(), start.point(), start.time(), start.cut(), true)
+                : start;
     }
 
     public Processor processor() {
@@ -164,7 +170,7 @@ public final class Restore implements AutoCloseable {
     public Baseline baseline() {
         StagedFiles files = journey().destination();
         Map<RelativePath, Inode> inodes = new HashMap<>();
-        files.staging.names().forEach((path, item) -> inodes.put(path, item.inode));
+        arrangement().names.forEach((path, item) -> inodes.put(path, item.inode));
         inodes.values().removeIf(inode -> inode.id() < 0);
         return new Baseline(
                 files.manifest, inodes, files.replay.dirty, files.replay.nextFileId, true);
@@ -173,9 +179,11 @@ public final class Restore implements AutoCloseable {
     /** {@code atNoReturn} runs after the last check, before any file changes. */
     public Restored publish(Accounts accounts, Runnable atNoReturn) {
         List<String> notes = new ArrayList<>(Objects.requireNonNull(finished).notes());
+        notes.addAll(arrangement().notes);
         notes.addAll(
                 Publication.publish(
                         journey().destination().staging,
+                        arrangement(),
                         accounts,
                         processor().startFile(),
                         repository,
@@ -189,7 +197,14 @@ public final class Restore implements AutoCloseable {
         Stream.ofNullable(journey).forEach(Journey::close);
         if (!resumable && disk.find(Publication.MARKER).isEmpty()) {
             DataDirectory.remove(disk, DataDirectory.STAGING);
+            disk.places()
+                    .directories()
+                    .forEach(it -> DataDirectory.remove(it, DataDirectory.STAGING));
         }
+    }
+
+    private Arrangement arrangement() {
+        return Objects.requireNonNull(arrangement);
     }
 
     private Journey<StagedFiles> journey() {

@@ -32,6 +32,7 @@ final class StagedFiles implements Destination {
         this.manifest = manifest;
         this.processor = processor;
         this.progress = progress;
+        disk.places().check(Outliers.of(manifest.entries()).isDirectory());
         this.staging = new Staging(disk, seed);
         this.replay = new Replay(staging, manifest);
     }

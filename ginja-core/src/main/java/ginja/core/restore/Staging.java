@@ -8,6 +8,7 @@ import ginja.core.disk.FileStatus;
 import ginja.core.disk.FileType;
 import ginja.core.disk.OpenFile;
 import ginja.core.disk.Owner;
+import ginja.core.disk.Places;
 import ginja.core.disk.RelativePath;
 import ginja.core.format.Attributes;
 import ginja.core.format.Inode;
@@ -23,6 +24,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
@@ -41,6 +43,9 @@ final class Staging implements RestoredFiles, AutoCloseable {
 
     /** One inode. Those that only a name or a processor made have negative ids. */
     static final class Item {
+        /** That of its volume, which alone may have the room for it. */
+        final Disk disk;
+
         Inode inode;
         int names;
 
@@ -49,7 +54,8 @@ final class Staging implements RestoredFiles, AutoCloseable {
 
         @Nullable Overlay overlay;
 
-        Item(Inode inode) {
+        Item(Inode inode, Disk disk) {
+            this.disk = disk;
             this.inode = inode;
         }
 
@@ -64,18 +70,25 @@ final class Staging implements RestoredFiles, AutoCloseable {
     private final NavigableMap<RelativePath, Item> names = new TreeMap<>();
     private final Map<Long, Item> items = new HashMap<>();
     private final Map<Item, OpenFile> open = new LinkedHashMap<>(16, 0.75f, true);
-    private final Set<RelativePath> leftovers = new HashSet<>();
+    private final Map<Disk, Set<RelativePath>> leftovers = new LinkedHashMap<>();
+    private final Map<RelativePath, Disk> volumes = new HashMap<>();
     private long lastLocalId;
 
     /** Takes over what an earlier try has left. */
     Staging(Disk disk, Seed seed) {
         this.disk = disk;
         this.seed = seed;
+        prepare(disk);
+    }
+
+    private void prepare(Disk disk) {
+        Set<RelativePath> found = new HashSet<>();
+        leftovers.put(disk, found);
         if (disk.find(DataDirectory.STAGING)
                 .filter(status -> status.type() == FileType.DIRECTORY)
                 .isPresent()) {
-            leftovers.addAll(disk.list(DataDirectory.STAGING));
-            leftovers.remove(Publication.MARKER);
+            found.addAll(disk.list(DataDirectory.STAGING));
+            found.remove(Publication.MARKER);
         } else {
             DataDirectory.remove(disk, DataDirectory.STAGING);
             disk.makeDirectory(DataDirectory.STAGING, PRIVATE_DIRECTORY, Owner.DEFAULT);
@@ -84,36 +97,47 @@ final class Staging implements RestoredFiles, AutoCloseable {
 
     /** Makes an image's inodes and names, on the files that are at hand. No page is checked yet. */
     void lay(List<Manifest.Entry> entries) {
+        Places places = disk.places();
+        Outliers.of(entries)
+                .volumes()
+                .forEach(
+                        (path, origin) ->
+                                places.placeOf(origin)
+                                        .ifPresent(
+                                                place ->
+                                                        volumes.put(
+                                                                path, places.directory(place))));
+        volumes.values().forEach(this::prepare);
         for (Manifest.Entry entry : entries) {
             if (!items.containsKey(entry.inode().id())) {
                 lay(entry);
             }
-            link(entry.path(), create(entry.inode(), entry.sizeBytes()));
+            link(entry.path(), create(entry.inode(), entry.sizeBytes(), diskFor(entry.path())));
         }
-        leftovers.forEach(path -> DataDirectory.remove(disk, path));
+        leftovers.forEach((on, paths) -> paths.forEach(path -> DataDirectory.remove(on, path)));
         leftovers.clear();
     }
 
     private void lay(Manifest.Entry entry) {
         // An attached file has pages that no index describes.
         boolean comparable = entry.inode().type() == FileType.FILE && !entry.attached();
-        Item item = new Item(entry.inode());
-        if (leftovers.remove(item.place())) {
-            FileStatus left = disk.status(item.place());
+        Item item = new Item(entry.inode(), diskFor(entry.path()));
+        if (Objects.requireNonNull(leftovers.get(item.disk)).remove(item.place())) {
+            FileStatus left = item.disk.status(item.place());
             if (comparable && left.type() == FileType.FILE && left.links() == 1) {
                 item.resumed = true;
                 items.put(entry.inode().id(), item);
-                disk.setPermissions(item.place(), PRIVATE_FILE);
-                try (OpenFile file = disk.open(item.place(), Access.WRITE)) {
+                item.disk.setPermissions(item.place(), PRIVATE_FILE);
+                try (OpenFile file = item.disk.open(item.place(), Access.WRITE)) {
                     file.truncate(entry.sizeBytes());
                 }
             } else {
-                DataDirectory.remove(disk, item.place());
+                DataDirectory.remove(item.disk, item.place());
             }
         }
-        create(entry.inode(), entry.sizeBytes()).overlay =
+        create(entry.inode(), entry.sizeBytes(), item.disk).overlay =
                 seed.reusable(entry.path())
-                        .filter(base -> comparable)
+                        .filter(base -> comparable && item.disk.equals(disk))
                         .map(
                                 base ->
                                         new Overlay(
@@ -136,13 +160,16 @@ final class Staging implements RestoredFiles, AutoCloseable {
 
     /** Makes an inode with no name, or returns the one that has its id. */
     Item create(Inode inode, long sizeBytes) {
+        return create(inode, sizeBytes, disk);
+    }
+
+    private Item create(Inode inode, long sizeBytes, Disk on) {
         return items.computeIfAbsent(
                 inode.id(),
                 id -> {
-                    Item item = new Item(inode);
+                    Item item = new Item(inode, on);
                     if (inode.type() == FileType.FILE) {
-                        try (OpenFile file =
-                                disk.create(item.place(), PRIVATE_FILE, Owner.DEFAULT)) {
+                        try (OpenFile file = on.create(item.place(), PRIVATE_FILE, Owner.DEFAULT)) {
                             file.truncate(sizeBytes);
                         }
                     }
@@ -192,7 +219,7 @@ final class Staging implements RestoredFiles, AutoCloseable {
             if (open.size() == MAX_OPEN_FILES) {
                 closeFile(open.keySet().iterator().next());
             }
-            file = disk.open(item.place(), Access.READ_WRITE);
+            file = item.disk.open(item.place(), Access.READ_WRITE);
             if (item.overlay != null) {
                 file = item.overlay.open(file, disk.open(item.overlay.base, Access.READ));
             }
@@ -236,6 +263,14 @@ final class Staging implements RestoredFiles, AutoCloseable {
         List.copyOf(open.keySet()).forEach(this::closeFile);
     }
 
+    private Disk diskFor(RelativePath path) {
+        return volumes.entrySet().stream()
+                .filter(volume -> path.isIn(volume.getKey()))
+                .map(Map.Entry::getValue)
+                .findFirst()
+                .orElse(disk);
+    }
+
     private Item directory(RelativePath path) {
         return named(path, FileType.DIRECTORY);
     }
@@ -246,7 +281,7 @@ final class Staging implements RestoredFiles, AutoCloseable {
             Attributes like = directory(path.parent()).inode.attributes();
             int mask = type == FileType.FILE ? READ_WRITE_BITS : -1;
             Attributes attributes = like.withPermissions(like.permissions() & mask);
-            item = create(new Inode(--lastLocalId, type, attributes, ""), 0);
+            item = create(new Inode(--lastLocalId, type, attributes, ""), 0, diskFor(path));
             link(path, item);
         }
         if (item == null || item.inode.type() != type) {
@@ -259,7 +294,7 @@ final class Staging implements RestoredFiles, AutoCloseable {
         items.remove(item.inode.id());
         closeFile(item);
         if (item.inode.type() == FileType.FILE) {
-            disk.unlink(item.place());
+            item.disk.unlink(item.place());
         }
     }
 

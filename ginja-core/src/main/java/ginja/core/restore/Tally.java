@@ -41,6 +41,10 @@ final class Tally implements Destination {
         this.image = image;
     }
 
+    List<String> outliers() {
+        return Outliers.of(image.entries()).describe();
+    }
+
     long spaceBytes() {
         return Stream.concat(
                         sizes.entrySet().stream()

@@ -169,7 +169,10 @@ public final class LiveTree {
     }
 
     Node newNode(RelativePath path, FileStatus status) {
-        String target = status.type() == FileType.SYMLINK ? disk.readLink(path) : "";
+        String target =
+                status.type() == FileType.SYMLINK
+                        ? disk.readLink(path)
+                        : disk.volumes().getOrDefault(path, "");
         return new Node(status, target, platform.newMutex());
     }
 

@@ -81,7 +81,16 @@ public final class ProtectedDisk implements Disk {
 
     @Override
     public void makeSymlink(RelativePath path, String target, Owner owner) {
-        make(path, () -> disk.makeSymlink(usable(path), target, owner));
+        change(
+                isLogged(path),
+                () -> {
+                    disk.makeSymlink(usable(path), target, owner);
+                    // A link to a volume brings all that this holds.
+                    recorder.record(
+                            () ->
+                                    DataDirectory.walk(
+                                            disk, path, (each, status) -> names.created(each)));
+                });
     }
 
     @Override
@@ -177,7 +186,15 @@ public final class ProtectedDisk implements Disk {
                 isLogged(path),
                 () -> {
                     apply.run();
-                    recorder.record(() -> names.unlinked(path));
+                    // A link to a volume takes all that this holds with it.
+                    recorder.record(
+                            () -> {
+                                tree.subtree(path)
+                                        .tailMap(path, false)
+                                        .descendingKeySet()
+                                        .forEach(names::unlinked);
+                                names.unlinked(path);
+                            });
                 });
     }
 

@@ -44,6 +44,7 @@ final class GenericObserver implements Observer {
                 top,
                 (path, status) ->
                         DataDirectory.linkOut(disk, path, status)
+                                .filter(target -> !path.isIn(DataDirectory.INCLUDED))
                                 .ifPresent(
                                         target ->
                                                 found.put(

@@ -29,10 +29,31 @@ record Hazard(String problem, String remedy) {
                         + " from the configuration");
     }
 
+    static Hazard absentLog(String what, String setting) {
+        return new Hazard(
+                "the data directory lacks " + what,
+                "if %s names another directory, stop the server, and mount with --volume for that"
+                        .formatted(setting));
+    }
+
+    /** A restore could not tell which of the two the server uses. */
+    static Hazard twice(RelativePath one, RelativePath other) {
+        return new Hazard(
+                "the database has a log in two places, %s and %s".formatted(one, other),
+                "stop the server, unmount, and remove the one that it does not use");
+    }
+
+    /** The logs name such a file by its absolute path, so a copy would change the original's. */
+    static Hazard tablespaceOnVolume(RelativePath path) {
+        return new Hazard(
+                "the tablespace %s is on a volume, which may hold only logs".formatted(path.name()),
+                "keep all tables, and ibdata1, in the data directory");
+    }
+
     static Hazard outside(String file) {
         return new Hazard(
                 "the server uses %s, which is outside the mount".formatted(file),
-                "keep all tablespaces and all redo, undo and binary logs in the data directory");
+                "keep all tables in the data directory, and mount with --volume for each other directory of redo, undo or binary logs");
     }
 
     /** An image of the ruins would take the place of the last good one. */

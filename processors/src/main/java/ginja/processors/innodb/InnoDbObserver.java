@@ -1,5 +1,6 @@
 package ginja.processors.innodb;
 
+import ginja.core.disk.DataDirectory;
 import ginja.core.disk.Disk;
 import ginja.core.disk.FileStatus;
 import ginja.core.disk.RelativePath;
@@ -77,6 +78,9 @@ final class InnoDbObserver implements Observer {
 
     @Override
     public void nameChanged(RelativePath path) {
+        if (path.isIn(DataDirectory.INCLUDED)) {
+            return;
+        }
         if (path.equals(Layout.TEMPORARY) && temporaryInode().isPresent()) {
             server.serverStarting();
         }
@@ -93,10 +97,12 @@ final class InnoDbObserver implements Observer {
                         report();
                         events.breakLog("a database is being made in the directory");
                     }
-                    if (path.equals(Layout.SYSTEM) || path.equals(Layout.LOG_FILE)) {
+                    if (path.equals(Layout.SYSTEM) || Layout.local(path).equals(Layout.LOG_FILE)) {
                         writes.readFormats();
                     }
-                    if (!identity.isEmpty() && Layout.ESSENTIALS.contains(path)) {
+                    if (!identity.isEmpty()
+                            && (Layout.ESSENTIALS.contains(path)
+                                    || Layout.local(path).equals(Layout.REDO_FOLDER))) {
                         essentialChanged(path);
                     }
                     report();
@@ -105,7 +111,8 @@ final class InnoDbObserver implements Observer {
 
     @Override
     public boolean logsWrite(RelativePath path, long offset, ByteBuffer bytes) {
-        return mutex.get(() -> follow(path, offset, bytes.slice()));
+        return path.isIn(DataDirectory.INCLUDED)
+                || mutex.get(() -> follow(path, offset, bytes.slice()));
     }
 
     @Override
@@ -179,6 +186,7 @@ final class InnoDbObserver implements Observer {
 
     @Override
     public ImagePlan planImage(LogPosition earliest) {
+        disk.requireCovered();
         return mutex.get(
                 () -> {
                     // Whoever asks for an image expects protection from then on.
@@ -209,7 +217,7 @@ final class InnoDbObserver implements Observer {
         server.redoWritten();
         if (offset < RedoFormat.BLOCKS_END) {
             writes.redoWritten(name, offset, bytes);
-        } else if (writes.isMariaDb() && path.equals(Layout.LOG_FILE)) {
+        } else if (writes.isMariaDb() && Layout.local(path).equals(Layout.LOG_FILE)) {
             followMariaDbRedo(offset, bytes);
         }
         return true;

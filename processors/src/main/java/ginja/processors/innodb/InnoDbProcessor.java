@@ -10,8 +10,8 @@ import ginja.core.processor.Events;
 import ginja.core.processor.FileClass;
 import ginja.core.processor.Observer;
 import ginja.core.processor.Processor;
+import ginja.core.processor.Relocation;
 import ginja.core.processor.RestoredFiles;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -23,7 +23,6 @@ import java.util.stream.Stream;
  * write is ordered, and a restore is what a power cut could have left.
  */
 public final class InnoDbProcessor implements Processor {
-    private static final int MAX_INDEX_BYTES = 4096;
 
     private final Path directory;
 
@@ -51,7 +50,7 @@ public final class InnoDbProcessor implements Processor {
     @Override
     public boolean isCommitLog(RelativePath path) {
         return path.name().startsWith("#ib_redo")
-                || (path.parent().isRoot() && Layout.mayBeBinlog(path.name()));
+                || (Layout.local(path).parent().isRoot() && Layout.mayBeBinlog(path.name()));
     }
 
     @Override
@@ -93,12 +92,11 @@ public final class InnoDbProcessor implements Processor {
                         });
         List<String> notes = new ArrayList<>();
         inventory.keyringWarning().ifPresent(notes::add);
-        if (DataDirectory.entries(disk, RelativePath.ROOT).stream()
-                .noneMatch(path -> Layout.mayBeBinlog(path.name()))) {
+        if (!inventory.hasBinlog()) {
             notes.add(
                     "the directory has no binary log; without one, a --safety above 1 counts syncs of the redo log, and each can hold a commit from every connection");
         }
-        if (disk.find(Layout.REDO_FOLDER).isPresent()
+        if (disk.find(Layout.locate(disk, Layout.REDO_FOLDER)).isPresent()
                 && Options.persisted(disk).get("innodb_log_writer_threads").isEmpty()) {
             notes.add(
                     "MySQL commits up to a quarter faster on a mount with innodb_log_writer_threads=OFF, and as safely; SET PERSIST it, to either value, to end this advice");
@@ -108,32 +106,25 @@ public final class InnoDbProcessor implements Processor {
 
     @Override
     public List<String> finishRestore(RestoredFiles files, long enginePosition) {
-        if (files.read(Layout.SYSTEM, 0, 0).isEmpty()) {
-            return List.of("the directory held no database at that point");
-        }
+        return files.read(Layout.SYSTEM, 0, 0).isEmpty()
+                ? List.of("the directory held no database at that point")
+                : List.of();
+    }
+
+    @Override
+    public List<String> relocate(Relocation files) {
         List<String> notes = new ArrayList<>();
-        for (RelativePath path : files.files(RelativePath.ROOT)) {
-            if (Layout.isBinlogIndex(path.name())) {
-                notes.add(
-                        "replicas of the old server may have transactions that this one lacks, and whose positions it will use again: stop them before you start it");
-                files.read(path, 0, MAX_INDEX_BYTES)
-                        .map(bytes -> new String(bytes, StandardCharsets.UTF_8))
-                        .flatMap(
-                                text ->
-                                        text.lines()
-                                                .filter(
-                                                        line ->
-                                                                line.startsWith("/")
-                                                                        && !line.startsWith(
-                                                                                directory + "/"))
-                                                .findFirst())
-                        .ifPresent(
-                                line ->
-                                        notes.add(
-                                                "%s names %s, which is not in this directory: before you start a server here, correct that file and log_bin, or it will change the original's logs"
-                                                        .formatted(path, line)));
-            }
+        if (files.exists(Layout.SYSTEM)
+                && files.filesBelow(RelativePath.ROOT).stream()
+                        .map(Layout::local)
+                        .anyMatch(
+                                path ->
+                                        path.parent().isRoot()
+                                                && Layout.isBinlogIndex(path.name()))) {
+            notes.add(
+                    "replicas of the old server may have transactions that this one lacks, and whose positions it will use again: stop them before you start it");
         }
+        notes.addAll(LogDirectories.restore(files, directory));
         return notes;
     }
 }

@@ -15,7 +15,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -35,6 +37,7 @@ final class Inventory {
     private final NavigableMap<RelativePath, Boolean> encrypted = new TreeMap<>();
     private final NavigableMap<RelativePath, Hazard> links = new TreeMap<>();
     private final Disk disk;
+    private boolean hasBinlog;
 
     Inventory(Disk disk) {
         this.disk = disk;
@@ -46,7 +49,7 @@ final class Inventory {
         if (disk.find(Layout.SYSTEM).isEmpty()) {
             return "";
         }
-        return disk.read(Layout.ARIA_CONTROL, ARIA_ID_OFFSET, ARIA_ID_BYTES)
+        return disk.read(Layout.locate(disk, Layout.ARIA_CONTROL), ARIA_ID_OFFSET, ARIA_ID_BYTES)
                 .map(HexFormat.of()::formatHex)
                 .or(
                         () ->
@@ -89,6 +92,8 @@ final class Inventory {
     /** What makes the files useless to a restore from the moment that it is so. */
     List<Hazard> hazards() {
         List<Hazard> hazards = new ArrayList<>(links.values());
+        twice(redo.navigableKeySet(), path -> "").ifPresent(hazards::add);
+        twice(undo.navigableKeySet(), RelativePath::name).ifPresent(hazards::add);
         if (isRedoOff()) {
             hazards.add(Hazard.REDO_OFF);
         }
@@ -102,11 +107,16 @@ final class Inventory {
                     Hazard.absent("the system tablespace, ibdata1", "innodb_data_home_dir"));
         }
         if (redo.isEmpty()) {
-            return Optional.of(Hazard.absent("the redo log", "innodb_log_group_home_dir"));
+            return Optional.of(Hazard.absentLog("the redo log", "innodb_log_group_home_dir"));
         }
         return undo.isEmpty() && (usesUndoFiles || disk.find(Layout.DICTIONARY).isPresent())
-                ? Optional.of(Hazard.absent("the undo tablespaces", "innodb_undo_directory"))
+                ? Optional.of(Hazard.absentLog("the undo tablespaces", "innodb_undo_directory"))
                 : Optional.empty();
+    }
+
+    /** Whether one has been seen, by its name. */
+    boolean hasBinlog() {
+        return hasBinlog;
     }
 
     Optional<String> keyringWarning() {
@@ -116,6 +126,30 @@ final class Inventory {
     static String keyringWarning(Object encryptedFile) {
         return "the server encrypts %s, so the store alone cannot restore the database unless the keyring is in the data directory too: keep a copy of the keyring"
                 .formatted(encryptedFile);
+    }
+
+    /** A log on a volume that has a rival, in another folder in which a server could look. */
+    private static Optional<Hazard> twice(
+            Set<RelativePath> logs, Function<RelativePath, String> kind) {
+        for (RelativePath one : logs) {
+            if (!one.isIn(DataDirectory.VOLUMES)) {
+                continue;
+            }
+            for (RelativePath other : logs) {
+                if ((other.isIn(DataDirectory.VOLUMES) || home(other).isRoot())
+                        && !home(other).equals(home(one))
+                        && kind.apply(one).equals(kind.apply(other))) {
+                    return Optional.of(Hazard.twice(one, other));
+                }
+            }
+        }
+        return Optional.empty();
+    }
+
+    private static RelativePath home(RelativePath log) {
+        return log.parent().name().equals(Layout.REDO_FOLDER.raw())
+                ? log.parent().parent()
+                : log.parent();
     }
 
     /** MySQL goes by the newest file that is in use. Full ones keep the flags that they had. */
@@ -131,7 +165,9 @@ final class Inventory {
 
     private void add(RelativePath path, FileStatus status) {
         String name = path.name();
-        if (DataDirectory.isForeign(path) || Layout.classify(path) != FileClass.ORDERED) {
+        if (DataDirectory.isForeign(path)
+                || path.isIn(DataDirectory.INCLUDED)
+                || Layout.classify(path) != FileClass.ORDERED) {
             return;
         }
         if (!name.endsWith(".pem") && !name.endsWith(".cnf")) {
@@ -148,6 +184,11 @@ final class Inventory {
         if (status.type() != FileType.FILE) {
             return;
         }
+        if (path.isIn(DataDirectory.VOLUMES)
+                && (name.endsWith(".ibd") || name.startsWith("ibdata"))) {
+            links.put(path, Hazard.tablespaceOnVolume(path));
+        }
+        hasBinlog |= Layout.local(path).parent().isRoot() && Layout.mayBeBinlog(name);
         if (name.endsWith(".isl")) {
             links.put(
                     path,

@@ -1,9 +1,15 @@
 package ginja.processors.innodb;
 
+import ginja.core.disk.DataDirectory;
+import ginja.core.disk.Disk;
+import ginja.core.disk.FileType;
 import ginja.core.disk.RelativePath;
 import ginja.core.processor.FileClass;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Set;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /** Which files of a MySQL or MariaDB data directory are what. */
 final class Layout {
@@ -36,14 +42,52 @@ final class Layout {
 
     /** Spare redo files and #sql files are ordered too: they are renamed into use. */
     static FileClass classify(RelativePath path) {
-        String top = path.firstName();
-        if (IGNORED.matcher(top).matches() || path.raw().startsWith("#innodb_temp/")) {
+        if (path.isIn(DataDirectory.INCLUDED)) {
+            return FileClass.ORDERED;
+        }
+        if (path.isIn(DataDirectory.VOLUMES)
+                ? Stream.of(path.raw().split("/", -1)).skip(2).anyMatch(IGNORED.asMatchPredicate())
+                : IGNORED.matcher(path.firstName()).matches()
+                        || path.raw().startsWith("#innodb_temp/")) {
             return FileClass.IGNORED;
         }
         // An image made after a power cut may hold a torn page, which only these files can mend.
         return DOUBLEWRITE.matcher(path.name()).matches()
                 ? FileClass.IMAGE_ONLY
                 : FileClass.ORDERED;
+    }
+
+    /** For a log on a volume, the path that it would have in the data directory. */
+    static RelativePath local(RelativePath path) {
+        if (!path.isIn(DataDirectory.VOLUMES) || path.equals(DataDirectory.VOLUMES)) {
+            return path;
+        }
+        return (path.parent().name().equals(REDO_FOLDER.raw()) ? REDO_FOLDER : RelativePath.ROOT)
+                .resolve(path.name());
+    }
+
+    /** Where the file is whose {@link #local} path that is, if it is anywhere. */
+    static RelativePath locate(Disk disk, RelativePath local) {
+        List<RelativePath> found = new ArrayList<>();
+        if (disk.find(local).isEmpty() && disk.find(DataDirectory.VOLUMES).isPresent()) {
+            search(disk, DataDirectory.VOLUMES, local, found);
+        }
+        return found.isEmpty() ? local : found.get(0);
+    }
+
+    /** Binary logs come and go meanwhile, and need no look. */
+    private static void search(
+            Disk disk, RelativePath folder, RelativePath local, List<RelativePath> found) {
+        for (RelativePath path : DataDirectory.entries(disk, folder)) {
+            if (local(path).equals(local)) {
+                found.add(path);
+            } else if (!mayBeBinlog(path.name())
+                    && disk.find(path)
+                            .filter(status -> status.type() == FileType.DIRECTORY)
+                            .isPresent()) {
+                search(disk, path, local, found);
+            }
+        }
     }
 
     /** Files of pages. No commit waits for their sync. */

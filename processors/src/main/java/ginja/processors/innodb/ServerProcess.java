@@ -1,6 +1,7 @@
 package ginja.processors.innodb;
 
 import ginja.core.disk.Disk;
+import ginja.core.disk.RelativePath;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
@@ -26,6 +27,7 @@ final class ServerProcess {
 
     private final ProcessHandle process;
     private final Path directory;
+    private final Disk disk;
     private final Options options;
 
     /** Remembered, because the server closes the files that it has not used for a while. */
@@ -33,6 +35,7 @@ final class ServerProcess {
 
     private ServerProcess(ProcessHandle process, Path directory, Disk disk) {
         this.process = process;
+        this.disk = disk;
         this.directory = directory;
         this.options =
                 Options.ofServer(
@@ -79,6 +82,7 @@ final class ServerProcess {
                             file ->
                                     file.isAbsolute()
                                             && !file.startsWith(directory)
+                                            && !isOnVolume(file)
                                             && holdsData(file))
                     .forEach(outside::add);
         } catch (IOException | UncheckedIOException ended) {
@@ -92,6 +96,12 @@ final class ServerProcess {
                 .forEach(outside::add);
         outside.removeIf(Files::notExists);
         return List.copyOf(outside);
+    }
+
+    private boolean isOnVolume(Path file) {
+
+        return disk.volumes().values().stream()
+                .anyMatch(volume -> file.toString().startsWith(RelativePath.display(volume) + "/"));
     }
 
     private static boolean holdsData(Path file) {

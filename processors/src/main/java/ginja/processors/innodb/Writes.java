@@ -27,7 +27,7 @@ final class Writes {
     void readFormats() {
         system = SystemTablespace.read(disk);
         logFileFormat =
-                disk.read(Layout.LOG_FILE, 0, RedoFormat.HEADER_BYTES)
+                disk.read(Layout.locate(disk, Layout.LOG_FILE), 0, RedoFormat.HEADER_BYTES)
                         .map(ByteBuffer::wrap)
                         .flatMap(RedoFormat::of)
                         .orElse(RedoFormat.RING);

@@ -56,17 +56,20 @@ record Hazard(String problem, String remedy) {
         if (status.type() != FileType.SYMLINK || !Layout.isData(path)) {
             return Optional.empty();
         }
-        String target = RelativePath.display(disk.readLink(path));
+        String target = disk.readLink(path);
+        if (Tablespaces.leadsInside(path, target)) {
+            return Optional.empty();
+        }
         return Optional.of(
-                path.firstName().equals("pg_tblspc")
-                        ? new Hazard(
-                                "the tablespace %s is in %s, which Ginja does not cover"
-                                        .formatted(path, target),
-                                "move its contents to pg_default and drop it")
-                        : new Hazard(
-                                "%s is a link to %s, which Ginja does not cover"
-                                        .formatted(path, target),
-                                "move those files into the data directory, in place of the link"));
+                new Hazard(
+                        "%s%s is a link to %s, which Ginja does not cover"
+                                .formatted(
+                                        path.firstName().equals("pg_tblspc")
+                                                ? "the tablespace "
+                                                : "",
+                                        path,
+                                        RelativePath.display(target)),
+                        "it must lead to a directory of its own outside the data directory: then stop the server, and mount anew with --volume for that"));
     }
 
     /** All that is wrong with the directory's paths. */

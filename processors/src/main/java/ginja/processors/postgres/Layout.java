@@ -1,5 +1,6 @@
 package ginja.processors.postgres;
 
+import ginja.core.disk.DataDirectory;
 import ginja.core.disk.RelativePath;
 import ginja.core.processor.FileClass;
 import java.util.List;
@@ -73,7 +74,8 @@ final class Layout {
             Pattern.compile("/(pgsql_tmp|pg_internal\\.init|t\\d+_\\d)");
     private static final Pattern CONFIG = Pattern.compile("\\.(conf|d)(/|\\z)");
     private static final Pattern RELATION =
-            Pattern.compile("((?:base|pg_tblspc)/.*/\\d+)(?:_fsm|_vm)?(?:\\.\\d+)?");
+            Pattern.compile(
+                    "((?:base|pg_tblspc|ginja_tablespaces)/.*/\\d+)(?:_fsm|_vm)?(?:\\.\\d+)?");
 
     private Layout() {}
 
@@ -87,7 +89,10 @@ final class Layout {
         if (IGNORED_FILES.contains(raw) || (inFolder && EMPTIED_FOLDERS.contains(top))) {
             return FileClass.IGNORED;
         }
-        if (DATA_FOLDERS.contains(top)) {
+        if (top.equals(DataDirectory.INCLUDED.raw())) {
+            return FileClass.ORDERED;
+        }
+        if (isDataFolder(top)) {
             return TEMPORARY.matcher(raw).find() ? FileClass.IGNORED : FileClass.IMAGE_ONLY;
         }
         return CONFIG.matcher(raw).find() ? FileClass.ORDERED : FileClass.IMAGE_ONLY;
@@ -112,7 +117,11 @@ final class Layout {
                 || path.equals(LABEL)
                 || path.equals(CONTROL)
                 || top.equals(TWO_PHASE.raw())
-                || (DATA_FOLDERS.contains(top) && classify(path) != FileClass.IGNORED);
+                || (isDataFolder(top) && classify(path) != FileClass.IGNORED);
+    }
+
+    private static boolean isDataFolder(String top) {
+        return DATA_FOLDERS.contains(top) || top.equals(Tablespaces.INSIDE.raw());
     }
 
     /** Recovery empties an unlogged relation, which is one that has an init fork. */

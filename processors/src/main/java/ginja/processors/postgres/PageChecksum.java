@@ -17,7 +17,8 @@ import java.util.regex.Pattern;
 record PageChecksum(@Override int pageBytes, long firstBlock) implements Checksum {
     /** The maps are not logged in full, so they can be torn, and the server then resets them. */
     private static final Pattern RELATION =
-            Pattern.compile("(?:global|base/\\d+)/\\d+(?:_init)?(?:\\.(\\d{1,9}))?");
+            Pattern.compile(
+                    "(?:global|(?:base|(?:pg_tblspc|ginja_tablespaces)/\\d+/PG_[^/]+)/\\d+)/\\d+(?:_init)?(?:\\.(\\d{1,9}))?");
 
     private static final int CHECKSUM = 8;
     private static final int UPPER = 14;

@@ -70,6 +70,9 @@ final class PostgresObserver implements Observer {
                                             ? Optional.of(Hazard.gone(path))
                                             : hazard));
         }
+        if (disk.volumes().containsKey(path)) {
+            mutex.run(() -> volumeAdded(path));
+        }
         contentChanged(path);
     }
 
@@ -140,6 +143,8 @@ final class PostgresObserver implements Observer {
 
     @Override
     public ImagePlan planImage(LogPosition earliest) {
+        // An image would lack what was written to a bare volume before its checkpoint.
+        disk.requireCovered();
         return mutex.get(
                 () -> {
                     if (outdated) {
@@ -230,6 +235,15 @@ final class PostgresObserver implements Observer {
             events.checkpointEnded();
         }
         fsync.expectSync();
+    }
+
+    /** It may have brought files that no image has, and on which the WAL now builds. */
+    private void volumeAdded(RelativePath path) {
+        if (server.isRunning() && cluster != null) {
+            cluster.requireNewCheckpoint();
+            report();
+            events.breakLog("a tablespace was added at " + path);
+        }
     }
 
     private void commandLineWritten() {

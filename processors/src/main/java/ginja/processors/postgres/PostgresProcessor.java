@@ -13,7 +13,9 @@ import ginja.core.processor.Events;
 import ginja.core.processor.FileClass;
 import ginja.core.processor.Observer;
 import ginja.core.processor.Processor;
+import ginja.core.processor.Relocation;
 import ginja.core.processor.RestoredFiles;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
@@ -23,6 +25,14 @@ import java.util.Set;
 /** PostgreSQL 13 to 18, with the semantics of a base backup plus its WAL. */
 public final class PostgresProcessor implements Processor {
     private static final Set<String> VERSIONS = Set.of("13", "14", "15", "16", "17", "18");
+
+    private final Path directory;
+    private final Set<String> includedNames;
+
+    public PostgresProcessor(Path directory, Set<String> includedNames) {
+        this.directory = directory;
+        this.includedNames = includedNames;
+    }
 
     @Override
     public String name() {
@@ -71,7 +81,10 @@ public final class PostgresProcessor implements Processor {
                         .filter(hazard -> !cluster.control().isShutDown() || last.mayCause(hazard))
                         .toList(),
                 "; it must have run that way, and been stopped, before a mount");
-        List<String> notes = new ArrayList<>(Settings.uncovered(path -> isFile(disk, path)));
+        List<String> notes =
+                new ArrayList<>(
+                        Settings.uncovered(
+                                path -> isFile(disk, path) || includedNames.contains(path.name())));
         if (settings.isOff("synchronous_commit")) {
             notes.add(
                     "synchronous_commit is off: PostgreSQL acknowledges commits before it writes"
@@ -122,12 +135,15 @@ public final class PostgresProcessor implements Processor {
         files.write(Layout.LABEL, 0, labelBytes);
         files.write(Layout.LABEL, labelBytes.length, BackupLabel.endLine(end));
         files.write(Layout.CONTROL, 0, control.recoveringTo(end).toBytes());
-        List<String> notes = new ArrayList<>();
-        notes.add(
+        return List.of(
                 "this server keeps timeline %d and goes on from %s, so replicas and WAL archives of the old one may be ahead of it: before you start it, stop the replicas (they must be cloned anew) and point archive_command at an empty archive"
                         .formatted(control.timeline(), Wal.format(end)));
-        notes.addAll(Settings.uncovered(path -> files.read(path, 0, 0).isPresent()));
-        return notes;
+    }
+
+    @Override
+    public List<String> relocate(Relocation files) {
+        Tablespaces.bringInside(files);
+        return files.exists(Layout.CONTROL) ? IncludedConfig.restore(files, directory) : List.of();
     }
 
     private static void checkVersion(Disk disk) {

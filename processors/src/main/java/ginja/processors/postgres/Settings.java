@@ -62,7 +62,7 @@ final class Settings {
         return absent.isEmpty()
                 ? List.of()
                 : List.of(
-                        "not in the data directory, and so not in the store: %s; keep a copy yourself"
+                        "not in the data directory, and so not in the store: %s; mount with --include for the directory that has them"
                                 .formatted(String.join(", ", absent)));
     }
 

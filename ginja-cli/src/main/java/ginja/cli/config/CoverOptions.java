@@ -1,0 +1,49 @@
+package ginja.cli.config;
+
+import ginja.core.UsageException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import picocli.CommandLine.Option;
+
+/** What a mount covers besides the data directory. The directory remembers it for later mounts. */
+public final class CoverOptions {
+    @Option(
+            names = "--volume",
+            paramLabel = "DIR",
+            description =
+                    "Protect this further directory of the database too, such as that of MySQL's logs. PostgreSQL's tablespaces and pg_wal need no flag. May be repeated.")
+    List<Path> volumes = new ArrayList<>();
+
+    @Option(
+            names = "--include",
+            paramLabel = "PATH",
+            description =
+                    "Keep a copy of this small file or directory too, such as the config in /etc. May be repeated.")
+    List<Path> included = new ArrayList<>();
+
+    @Option(
+            names = "--forget",
+            paramLabel = "PATH",
+            description = "Stop covering a volume or an included path that an earlier mount had.")
+    List<Path> forgotten = new ArrayList<>();
+
+    public List<Path> volumes() {
+        return absolute(volumes, "--volume");
+    }
+
+    public List<Path> included() {
+        return absolute(included, "--include");
+    }
+
+    public List<Path> forgotten() {
+        return absolute(forgotten, "--forget");
+    }
+
+    private static List<Path> absolute(List<Path> paths, String option) {
+        if (paths.stream().anyMatch(path -> path.toString().isBlank())) {
+            throw new UsageException(option + " is empty", "give it a path, or leave it out");
+        }
+        return paths.stream().map(path -> path.toAbsolutePath().normalize()).distinct().toList();
+    }
+}

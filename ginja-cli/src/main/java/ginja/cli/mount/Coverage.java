@@ -1,0 +1,232 @@
+package ginja.cli.mount;
+
+import ginja.cli.config.CoverOptions;
+import ginja.cli.config.MapOptions;
+import ginja.core.GinjaException;
+import ginja.core.UsageException;
+import ginja.core.disk.Disk;
+import ginja.core.disk.RelativePath;
+import ginja.core.disk.VolumeDisk;
+import ginja.core.mount.Protection;
+import ginja.core.mount.Recovery;
+import ginja.core.mount.Startup;
+import ginja.core.platform.Platform;
+import ginja.fuse.FuseMount;
+import ginja.fuse.MountTable;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** All that one {@code ginja mount} covers: the data directory, its volumes and included paths. */
+public final class Coverage implements AutoCloseable {
+    private final Path mountpoint;
+    private final WorkingDirectory directory;
+    private final CoverOptions options;
+    private final Destinations destinations;
+    private final VolumeDisk tree;
+    private final Volumes volumes;
+    private final Includes includes;
+    private boolean opened;
+    private String source = "";
+    private @Nullable FuseMount mount;
+
+    /** {@code requireApartFromStore} refuses a directory that overlaps a local store. */
+    public Coverage(
+            Platform platform,
+            Path mountpoint,
+            WorkingDirectory directory,
+            CoverOptions options,
+            MapOptions map,
+            Consumer<Path> requireApartFromStore) {
+        this.mountpoint = mountpoint;
+        this.directory = directory;
+        this.options = options;
+        Consumer<Path> requireApart =
+                requireApartFromStore
+                        .andThen(path -> Directories.requireApart(path, mountpoint))
+                        .andThen(path -> Directories.requireApart(path, directory.path()));
+        this.destinations =
+                new Destinations(map.mappings(), mountpoint, directory.disk(), requireApart);
+        this.tree = new VolumeDisk(directory.disk(), destinations, this::requireCovered);
+        this.volumes = new Volumes(mountpoint, directory, tree, requireApart);
+        this.includes =
+                new Includes(
+                        platform,
+                        directory.disk(),
+                        requireApart.andThen(this::requireApartFromVolumes));
+        destinations.afterPublication(this::openRestored);
+    }
+
+    /** The database's one tree, under the mounts. */
+    public Disk disk() {
+        return tree;
+    }
+
+    /** The names of the included files. It fills as the paths are opened. */
+    public Set<String> includedNames() {
+        return includes.fileNames();
+    }
+
+    /** For a directory that holds the database, or is to get a new one. It changes no file. */
+    public void open(boolean clearStale) {
+        List<Path> forgotten =
+                options.forgotten().stream()
+                        .flatMap(path -> Stream.of(path, MountTable.resolve(path)))
+                        .toList();
+        for (Path path : options.forgotten()) {
+            List<Path> known =
+                    Stream.concat(volumes.known().stream(), includes.remembered().stream())
+                            .toList();
+            if (!known.contains(path) && !known.contains(MountTable.resolve(path))) {
+                throw new UsageException(
+                        "--forget names %s, which is neither a volume nor an included path here"
+                                .formatted(path),
+                        known.isEmpty() ? "leave it out" : "leave it out, or name one of " + known);
+            }
+        }
+        volumes.open(
+                options.volumes().stream().map(MountTable::resolve).toList(),
+                forgotten,
+                clearStale);
+        includes.choose(
+                options.included(),
+                includes.remembered().stream().filter(path -> !forgotten.contains(path)).toList());
+        opened = true;
+    }
+
+    /** The last checks, once it is known how the mount begins. */
+    public Startup admit(Startup startup) {
+        if (startup instanceof Recovery) {
+            checkForRecovery();
+        } else if (!opened) {
+            open(true);
+        }
+        return startup;
+    }
+
+    /** What the user has named counts only if the restore has put something there. */
+    private void checkForRecovery() {
+        for (Path volume : options.volumes()) {
+            if (!destinations.mentions(volume)
+                    && !destinations.mentions(MountTable.resolve(volume))) {
+                throw new UsageException(
+                        "a recovery takes its volumes from the store, and no --map gives %s a place"
+                                .formatted(volume),
+                        "add --map %s=%s to put it back there, or leave --volume out"
+                                .formatted(volume, volume));
+            }
+        }
+        includes.choose(List.of(), options.included());
+    }
+
+    private void openRestored() {
+        destinations.print(System.err);
+        volumes.open(List.of(), List.of(), false);
+        volumes.mount(source);
+        List<Path> restored = includes.remembered();
+        // A path that was not put back holds this machine's own files, if any.
+        List<Path> others =
+                options.included().stream()
+                        .filter(path -> !restored.contains(MountTable.resolve(path)))
+                        .filter(path -> restored.contains(path) || !destinations.mentions(path))
+                        .toList();
+        includes.choose(List.of(), Stream.concat(restored.stream(), others.stream()).toList());
+    }
+
+    /** Every mount answers EAGAIN until {@link #serve}. */
+    void mount(String mountSource) {
+        source = mountSource;
+        mount = FuseMount.mount(mountpoint, source);
+    }
+
+    /** After {@link #mount}, so that a failure is followed by {@link #tryUnmount}. */
+    void mountVolumes() {
+        volumes.mount(source);
+    }
+
+    void followIncluded(Protection running, boolean online) {
+        includes.follow(running, online);
+    }
+
+    /** The data directory comes last, as a database starts on it. */
+    void serve(Disk protectedTree) {
+        volumes.serve(protectedTree);
+        main().serve(new View(directory.disk(), protectedTree, RelativePath.ROOT, volumes));
+        main().introduceOwner();
+    }
+
+    void catchUp(Duration patience) {
+        includes.catchUp(patience);
+    }
+
+    List<String> warnings() {
+        return includes.warnings();
+    }
+
+    /** False once anyone has unmounted any of them. */
+    boolean isMounted() {
+        return main().isMounted() && volumes.uncovered().isEmpty();
+    }
+
+    boolean isDataDirectoryMounted() {
+        return main().isMounted();
+    }
+
+    /** Why nothing more can be protected, if a volume is bare while the database can still run. */
+    Optional<GinjaException> uncovered() {
+        return volumes.uncovered()
+                .filter(volume -> main().isMounted())
+                .map(
+                        volume ->
+                                new GinjaException(
+                                        "the volume %s has been unmounted, so its changes go unseen"
+                                                .formatted(volume),
+                                        "stop the database, and mount with --reboot; use ginja unmount to end a mount"));
+    }
+
+    /** The first mount point that is in use, and who uses it. */
+    Optional<String> use() {
+        for (Path place :
+                Stream.concat(Stream.of(mountpoint), volumes.places().stream()).toList()) {
+            List<String> users = MountTable.users(place);
+            if (!users.isEmpty()) {
+                return Optional.of("%s is in use by %s".formatted(place, Directories.few(users)));
+            }
+        }
+        return Optional.empty();
+    }
+
+    /** The data directory goes first: while it is busy, a database may need every volume. */
+    boolean tryUnmount() {
+        return main().tryUnmount() && volumes.tryUnmount();
+    }
+
+    @Override
+    public void close() {
+        includes.close();
+        volumes.close();
+        destinations.close();
+    }
+
+    private void requireCovered() {
+        uncovered()
+                .ifPresent(
+                        reason -> {
+                            throw reason;
+                        });
+    }
+
+    private void requireApartFromVolumes(Path path) {
+        volumes.places().forEach(volume -> Directories.requireApart(path, volume));
+    }
+
+    private FuseMount main() {
+        return Objects.requireNonNull(mount);
+    }
+}

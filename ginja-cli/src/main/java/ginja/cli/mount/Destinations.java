@@ -1,0 +1,212 @@
+package ginja.cli.mount;
+
+import ginja.core.GinjaException;
+import ginja.core.UsageException;
+import ginja.core.disk.DataDirectory;
+import ginja.core.disk.Disk;
+import ginja.core.disk.Owner;
+import ginja.core.disk.Places;
+import ginja.core.disk.RelativePath;
+import ginja.core.disk.Volume;
+import ginja.fuse.MountTable;
+import ginja.fuse.NativeDisk;
+import ginja.fuse.RawNames;
+import java.io.PrintStream;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+
+/** The places that {@code --map} names, and the only ones outside its own that a restore opens. */
+public final class Destinations implements Places, AutoCloseable {
+    private static final int SHARED_DIRECTORY = 0x1ED; // rwxr-xr-x
+
+    private final Map<Path, Path> mappings;
+    private final Path directory;
+    private final Disk disk;
+    private final Consumer<Path> requireApart;
+    private final Map<String, Boolean> origins = new TreeMap<>();
+    private final Map<String, Optional<String>> places = new HashMap<>();
+    private final Map<String, WorkingDirectory> directories = new LinkedHashMap<>();
+    private final Map<Path, NativeDisk> parents = new HashMap<>();
+
+    private Map<String, String> landings = Map.of();
+    private Runnable afterPublication = () -> {};
+
+    /** {@code requireApart} refuses a place that overlaps the restored directory or the store. */
+    public Destinations(
+            Map<Path, Path> mappings, Path directory, Disk disk, Consumer<Path> requireApart) {
+        this.mappings = mappings;
+        this.directory = directory;
+        this.disk = disk;
+        this.requireApart = requireApart;
+    }
+
+    @Override
+    public Optional<String> placeOf(String origin) {
+        return places.computeIfAbsent(origin, unused -> mapped(RawNames.toPath(origin)));
+    }
+
+    @Override
+    public void check(Map<String, Boolean> found) {
+        origins.putAll(found);
+        List<Path> known = origins.keySet().stream().map(RawNames::toPath).toList();
+        for (Path old : mappings.keySet()) {
+            if (known.stream().noneMatch(origin -> origin.startsWith(old))) {
+                throw new UsageException(
+                        "--map names %s, but the database had no volume or included path at or below it"
+                                .formatted(old),
+                        known.isEmpty()
+                                ? "it had none at that point: leave --map out"
+                                : "it had "
+                                        + known.stream()
+                                                .map(Path::toString)
+                                                .collect(Collectors.joining(", ")));
+            }
+        }
+        List<Path> taken = new ArrayList<>();
+        found.forEach(
+                (origin, isDirectory) ->
+                        placeOf(origin).ifPresent(place -> requireFree(place, isDirectory, taken)));
+    }
+
+    @Override
+    public Disk directory(String place) {
+        return directories
+                .computeIfAbsent(
+                        place,
+                        unused -> {
+                            makeParents(RawNames.toPath(place));
+                            return WorkingDirectory.open(RawNames.toPath(place), true);
+                        })
+                .disk();
+    }
+
+    @Override
+    public Disk parentOf(String place) {
+        return parents.computeIfAbsent(makeParents(RawNames.toPath(place)), NativeDisk::open);
+    }
+
+    @Override
+    public List<Disk> directories() {
+        return directories.values().stream().map(WorkingDirectory::disk).toList();
+    }
+
+    @Override
+    public void clear() {
+        DataDirectory.remove(disk, DataDirectory.INCLUDED);
+        Ties.removeList(disk);
+    }
+
+    @Override
+    public void bind(List<Volume> volumes) {
+        Ties ties = Ties.of(disk);
+        volumes.forEach(ties::mark);
+        ties.list(disk, volumes);
+    }
+
+    /** Lets the places go, for a mount to take. */
+    @Override
+    public void published(Map<String, String> landed) {
+        landings = landed;
+        directories.forEach(
+                (place, opened) -> {
+                    if (landed.containsValue(place)) {
+                        opened.keep();
+                    } else {
+                        DataDirectory.remove(opened.disk(), DataDirectory.STAGING);
+                    }
+                });
+        close();
+        afterPublication.run();
+    }
+
+    void afterPublication(Runnable action) {
+        afterPublication = action;
+    }
+
+    /** Whether a mapping reads from that path, or writes to it. */
+    boolean mentions(Path path) {
+        return mappings.entrySet().stream()
+                .anyMatch(it -> path.startsWith(it.getKey()) || path.startsWith(it.getValue()));
+    }
+
+    /** Says where each volume and included path has gone. */
+    public void print(PrintStream out) {
+        landings.forEach(
+                (origin, landing) ->
+                        out.printf(
+                                "%s is restored to %s%n",
+                                RelativePath.display(origin),
+                                landing.startsWith("/")
+                                        ? RelativePath.display(landing)
+                                        : (directory + "/" + RelativePath.display(landing))
+                                                .replaceFirst("/$", "")));
+    }
+
+    @Override
+    public void close() {
+        directories.values().forEach(WorkingDirectory::close);
+        directories.clear();
+        parents.values().forEach(NativeDisk::close);
+        parents.clear();
+    }
+
+    /** The most particular mapping decides. */
+    private Optional<String> mapped(Path origin) {
+        return mappings.entrySet().stream()
+                .filter(mapping -> origin.startsWith(mapping.getKey()))
+                .max(Comparator.comparingInt(mapping -> mapping.getKey().getNameCount()))
+                .map(mapping -> mapping.getValue().resolve(mapping.getKey().relativize(origin)))
+                .map(place -> RawNames.of(MountTable.resolve(place)));
+    }
+
+    private void requireFree(String raw, boolean isDirectory, List<Path> taken) {
+        Path place = RawNames.toPath(raw);
+        requireApart.accept(place);
+        taken.forEach(other -> Directories.requireApart(place, other));
+        taken.add(place);
+        Directories.requireUnmounted(place, false);
+        if (Files.notExists(place, LinkOption.NOFOLLOW_LINKS)) {
+            return;
+        }
+        if (!isDirectory || !Files.isDirectory(place)) {
+            throw occupied(place + " exists");
+        }
+        try (NativeDisk there = NativeDisk.open(place)) {
+            List<RelativePath> entries = DataDirectory.entries(there, RelativePath.ROOT);
+            if (!entries.isEmpty()) {
+                throw occupied("%s is not empty (it holds %s)".formatted(place, entries.get(0)));
+            }
+        }
+        Directories.requireUnused(place);
+    }
+
+    private static GinjaException occupied(String problem) {
+        return new GinjaException(
+                problem + ", and a restore overwrites nothing",
+                "move it out of the way, map to another place, or leave that --map out");
+    }
+
+    /** Whatever the umask, the database's user must be able to pass through them. */
+    private static Path makeParents(Path place) {
+        Path parent = Objects.requireNonNull(place.getParent());
+        if (Files.notExists(parent)) {
+            try (NativeDisk above = NativeDisk.open(makeParents(parent))) {
+                above.makeDirectory(Directories.nameOf(parent), SHARED_DIRECTORY, Owner.DEFAULT);
+                above.syncDirectory(RelativePath.ROOT);
+            }
+        }
+        return parent;
+    }
+}

@@ -1,0 +1,206 @@
+package ginja.cli.mount;
+
+import ginja.core.GinjaException;
+import ginja.core.UsageException;
+import ginja.core.disk.DataDirectory;
+import ginja.core.disk.Disk;
+import ginja.core.disk.FileType;
+import ginja.core.disk.PlaceName;
+import ginja.core.disk.RelativePath;
+import ginja.core.mount.Protection;
+import ginja.core.platform.Platform;
+import ginja.core.platform.Task;
+import ginja.fuse.MountTable;
+import ginja.fuse.RawNames;
+import java.lang.System.Logger;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** The included paths of a mount. They are polled, and their changes go through the log. */
+final class Includes {
+    private static final Logger LOG = System.getLogger(Includes.class.getName());
+    private static final Duration POLL = Duration.ofSeconds(2);
+    private static final int MAX_PATHS = 64;
+    private static final int PRIVATE_DIRECTORY = 0x1C0; // rwx------
+
+    private final Platform platform;
+    private final Disk directory;
+    private final Consumer<Path> requireApart;
+    private final List<IncludedPath> paths = new ArrayList<>();
+    private final Set<String> fileNames = new HashSet<>();
+    private final Map<Path, String> warnings = new ConcurrentSkipListMap<>();
+    private volatile @Nullable Protection protection;
+    private volatile boolean closed;
+
+    Includes(Platform platform, Disk directory, Consumer<Path> requireApart) {
+        this.platform = platform;
+        this.directory = directory;
+        this.requireApart = requireApart;
+    }
+
+    /** Those of which the directory has a copy. */
+    List<Path> remembered() {
+        return copies().stream()
+                .flatMap(copy -> PlaceName.placeOf(copy).stream())
+                .map(RawNames::toPath)
+                .toList();
+    }
+
+    /** One that is new must be sound. An older one that is not keeps its last copy. */
+    synchronized void choose(List<Path> added, List<Path> kept) {
+        List<Path> all = Stream.concat(added.stream(), kept.stream()).distinct().toList();
+        if (all.size() > MAX_PATHS) {
+            throw new UsageException(
+                    "more than %d paths are included".formatted(MAX_PATHS),
+                    "include the directories that hold them");
+        }
+        paths.clear();
+        for (Path path : all) {
+            requireApart.accept(MountTable.resolve(path));
+            if (all.stream().anyMatch(other -> !other.equals(path) && path.startsWith(other))) {
+                continue;
+            }
+            IncludedPath included = new IncludedPath(path);
+            paths.add(included);
+            try {
+                fileNames.addAll(included.check());
+            } catch (GinjaException e) {
+                if (!kept.contains(path)) {
+                    throw e;
+                }
+            }
+        }
+    }
+
+    /** Without their directories. */
+    Set<String> fileNames() {
+        return fileNames;
+    }
+
+    List<String> warnings() {
+        return List.copyOf(warnings.values());
+    }
+
+    /** Unless {@code online}, returns once the store has what the paths hold now. */
+    void follow(Protection running, boolean online) {
+        protection = running;
+        List<RelativePath> before = copies();
+        if (paths.isEmpty() && before.isEmpty()) {
+            return;
+        }
+        boolean changed = refresh(running.disk());
+        // A restore looks in an image for the paths that can be mapped.
+        Runnable first = () -> ship(running, changed, !copies().equals(before));
+        if (!online) {
+            first.run();
+        }
+        platform.start(
+                "includes",
+                () -> {
+                    if (online) {
+                        first.run();
+                    }
+                    for (platform.sleep(POLL); !closed; platform.sleep(POLL)) {
+                        ship(running, refresh(running.disk()), false);
+                    }
+                });
+    }
+
+    /** Puts the latest changes in the log, for a command that is about to ship that. */
+    void catchUp(Duration patience) {
+        Protection running = protection;
+        if (running != null
+                && !paths.isEmpty()
+                && !Task.start(platform, "includes", () -> refresh(running.disk()))
+                        .await(patience)) {
+            throw new GinjaException(
+                    "not shipped: the included paths could not be copied in time",
+                    "see ginja status: the store, or the disk that they are on, does not answer");
+        }
+    }
+
+    void close() {
+        closed = true;
+    }
+
+    private List<RelativePath> copies() {
+        return directory
+                .find(DataDirectory.INCLUDED)
+                .filter(status -> status.type() == FileType.DIRECTORY)
+                .map(status -> DataDirectory.entries(directory, DataDirectory.INCLUDED))
+                .orElse(List.of());
+    }
+
+    private synchronized boolean refresh(Disk tree) {
+        boolean changed;
+        try {
+            changed = prepareFolder(tree);
+            warnings.remove(Path.of(""));
+        } catch (GinjaException e) {
+            warn(Path.of(""), e);
+            return false;
+        }
+        for (IncludedPath included : paths) {
+            try {
+                changed |= included.refresh(tree, platform.now());
+                warnings.remove(included.path);
+            } catch (GinjaException e) {
+                warn(included.path, e);
+            }
+        }
+        return changed;
+    }
+
+    /** Returns whether it had to drop the copy of a path that is no longer included. */
+    private boolean prepareFolder(Disk tree) {
+        Set<RelativePath> wanted = paths.stream().map(it -> it.copy).collect(Collectors.toSet());
+        List<RelativePath> unwanted = copies().stream().filter(it -> !wanted.contains(it)).toList();
+        unwanted.forEach(copy -> DataDirectory.remove(tree, copy));
+        if (paths.isEmpty()
+                || tree.find(DataDirectory.INCLUDED)
+                        .filter(it -> it.type() == FileType.DIRECTORY)
+                        .isEmpty()) {
+            DataDirectory.remove(tree, DataDirectory.INCLUDED);
+            if (!paths.isEmpty()) {
+                tree.makeDirectory(
+                        DataDirectory.INCLUDED,
+                        PRIVATE_DIRECTORY,
+                        tree.status(RelativePath.ROOT).owner());
+            }
+        }
+        return !unwanted.isEmpty();
+    }
+
+    private void warn(Path path, GinjaException e) {
+        String warning =
+                "%s, so the store keeps the last copy, if there was one; %s, or mount with --forget"
+                        .formatted(e.problem(), e.remedy());
+        if (!closed && !warning.equals(warnings.put(path, warning))) {
+            LOG.log(Logger.Level.WARNING, warning);
+        }
+    }
+
+    private void ship(Protection running, boolean changed, boolean withImage) {
+        try {
+            if (withImage) {
+                running.drain(Ending.DEFAULT_PATIENCE);
+            } else if (changed) {
+                running.flush(Ending.DEFAULT_PATIENCE);
+            }
+        } catch (GinjaException e) {
+            if (!closed) {
+                LOG.log(Logger.Level.WARNING, "a change of an included path waits: " + e.problem());
+            }
+        }
+    }
+}

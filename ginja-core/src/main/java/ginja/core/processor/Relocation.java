@@ -1,0 +1,41 @@
+package ginja.core.processor;
+
+import ginja.core.disk.RelativePath;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * The names of a restore that is about to be published, for a processor to fit them to where the
+ * volumes and included files are going. Absolute paths hold one byte in each char.
+ */
+public interface Relocation {
+    /**
+     * A volume, or an included file.
+     *
+     * @param path its name in the restored tree
+     * @param origin where it was
+     * @param place where it goes; empty if that is inside the restored directory
+     */
+    record Part(RelativePath path, String origin, Optional<String> place) {}
+
+    List<Part> volumes();
+
+    /** Every regular file that was included, alone or with its directory. */
+    List<Part> includedFiles();
+
+    /** The regular files below a directory, at any depth. */
+    List<RelativePath> filesBelow(RelativePath directory);
+
+    boolean exists(RelativePath path);
+
+    /** All of a regular file, one byte in each char. Empty if it is larger than the limit. */
+    Optional<String> text(RelativePath path, int maxBytes);
+
+    /** Makes or replaces a file. It gets the owner and mode that its directory suggests. */
+    void write(RelativePath path, String text);
+
+    /** Whatever has the new name is set aside, and the user told. */
+    void move(RelativePath from, RelativePath to);
+
+    void link(RelativePath path, String target);
+}

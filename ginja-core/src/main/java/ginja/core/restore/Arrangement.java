@@ -1,0 +1,276 @@
+package ginja.core.restore;
+
+import ginja.core.GinjaException;
+import ginja.core.UsageException;
+import ginja.core.disk.DataDirectory;
+import ginja.core.disk.Disk;
+import ginja.core.disk.FileType;
+import ginja.core.disk.OpenFile;
+import ginja.core.disk.PlaceName;
+import ginja.core.disk.Places;
+import ginja.core.disk.RelativePath;
+import ginja.core.disk.Volume;
+import ginja.core.format.Attributes;
+import ginja.core.format.Inode;
+import ginja.core.processor.Processor;
+import ginja.core.processor.Relocation;
+import java.nio.ByteBuffer;
+import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+
+/**
+ * The names that staged files will get, once volumes and included paths have been sent to their
+ * places, or brought inside. Making one changes no file, so the log can still be replayed further.
+ */
+final class Arrangement implements Relocation {
+    /** A name on one of the disks that the restore writes to. */
+    record Spot(Disk disk, RelativePath path) {}
+
+    private static final String INSIDE = "ginja-restored";
+    private static final int READ_WRITE_BITS = 0x1B6; // rw-rw-rw-
+
+    /** As a mount will see them. */
+    final NavigableMap<RelativePath, Staging.Item> names;
+
+    /** The bytes of the files that are made here, and so are not staged. */
+    final Map<Staging.Item, byte[]> contents = new HashMap<>();
+
+    /** Those that stay volumes. */
+    final List<Volume> mapped = new ArrayList<>();
+
+    /** By the name of each included path's copy, where a second one goes. */
+    final Map<RelativePath, Spot> exports = new TreeMap<>();
+
+    final Map<String, String> landings = new TreeMap<>();
+    final List<String> notes = new ArrayList<>();
+
+    private final Staging staging;
+    private final Places places;
+    private final Outliers outliers;
+    private final RelativePath inside;
+    private final Map<RelativePath, RelativePath> moves = new HashMap<>();
+    private boolean differs;
+
+    Arrangement(Staging staging, Processor processor) {
+        this.staging = staging;
+        this.places = staging.disk.places();
+        this.names = new TreeMap<>(staging.names());
+        this.outliers = Outliers.of(names);
+        this.inside = freeName(RelativePath.of(INSIDE));
+        places.check(outliers.isDirectory());
+        notes.addAll(processor.relocate(this));
+        arrange(DataDirectory.VOLUMES, () -> outliers.volumes().forEach(this::placeVolume));
+        arrange(DataDirectory.INCLUDED, () -> outliers.included().forEach(this::placeIncluded));
+    }
+
+    /** Whether the tree is no longer the one that the log describes. */
+    boolean differs() {
+        return differs;
+    }
+
+    Spot spot(RelativePath path) {
+        for (Volume volume : mapped) {
+            if (path.isIn(volume.path())) {
+                return new Spot(volume.disk(), path.below(volume.path()));
+            }
+        }
+        return new Spot(staging.disk, path);
+    }
+
+    @Override
+    public List<Part> volumes() {
+        return outliers.volumes().entrySet().stream()
+                .map(it -> new Part(it.getKey(), it.getValue(), places.placeOf(it.getValue())))
+                .toList();
+    }
+
+    @Override
+    public List<Part> includedFiles() {
+        List<Part> files = new ArrayList<>();
+        outliers.included()
+                .forEach(
+                        (top, origin) -> {
+                            for (RelativePath file : filesBelow(top)) {
+                                String rest = file.raw().substring(top.raw().length());
+                                Optional<String> place = places.placeOf(origin);
+                                files.add(
+                                        new Part(file, origin + rest, place.map(it -> it + rest)));
+                            }
+                        });
+        return files;
+    }
+
+    @Override
+    public List<RelativePath> filesBelow(RelativePath directory) {
+        return DataDirectory.subtree(names, directory).entrySet().stream()
+                .filter(entry -> entry.getValue().inode.type() == FileType.FILE)
+                .map(Map.Entry::getKey)
+                .toList();
+    }
+
+    @Override
+    public boolean exists(RelativePath path) {
+        return names.containsKey(path);
+    }
+
+    @Override
+    public Optional<String> text(RelativePath path, int maxBytes) {
+        Staging.Item item = names.get(path);
+        if (item == null || item.inode.type() != FileType.FILE) {
+            return Optional.empty();
+        }
+        byte[] bytes = contents.get(item);
+        if (bytes == null) {
+            OpenFile file = staging.file(item);
+            long size = file.status().sizeBytes();
+            if (size > maxBytes) {
+                return Optional.empty();
+            }
+            bytes = new byte[(int) size];
+            file.read(ByteBuffer.wrap(bytes), 0);
+        }
+        return Optional.of(new String(bytes, StandardCharsets.ISO_8859_1));
+    }
+
+    @Override
+    public void write(RelativePath path, String text) {
+        contents.put(make(path, FileType.FILE, ""), text.getBytes(StandardCharsets.ISO_8859_1));
+    }
+
+    @Override
+    public void link(RelativePath path, String target) {
+        make(path, FileType.SYMLINK, target);
+    }
+
+    @Override
+    public void move(RelativePath from, RelativePath to) {
+        if (exists(to)) {
+            RelativePath aside = freeName(inside.resolve("displaced").resolve(to.raw()));
+            notes.add(
+                    "a volume's %s takes the place of another, which is now %s"
+                            .formatted(to, aside));
+            move(to, aside);
+        }
+        directory(to.parent());
+        NavigableMap<RelativePath, Staging.Item> moved = DataDirectory.subtree(names, from);
+        names.keySet().removeAll(moved.keySet());
+        moved.forEach((path, item) -> names.put(path.moved(from, to), item));
+        moves.put(from, to);
+        differs = true;
+    }
+
+    /** Afterwards the folder has only what lives elsewhere, and is gone if that is nothing. */
+    private void arrange(RelativePath folder, Runnable placeAll) {
+        placeAll.run();
+        List<RelativePath> kept =
+                Stream.concat(mapped.stream().map(Volume::path), exports.keySet().stream())
+                        .filter(path -> path.isIn(folder))
+                        .toList();
+        for (RelativePath path : DataDirectory.subtree(names, folder).keySet()) {
+            if (kept.stream().noneMatch(top -> path.isIn(top) || top.isIn(path))) {
+                names.remove(path);
+                differs = true;
+            }
+        }
+    }
+
+    private void placeVolume(RelativePath path, String origin) {
+        Optional<String> place = places.placeOf(origin);
+        differs |= !place.equals(Optional.of(origin));
+        if (place.isPresent()) {
+            RelativePath now =
+                    Volume.isLinked(path) ? path : rename(path, DataDirectory.VOLUMES, place.get());
+            mapped.add(new Volume(now, place.get(), places.directory(place.get())));
+            landings.put(origin, place.get());
+        } else if (Volume.isLinked(path)) {
+            landings.put(origin, moves.getOrDefault(path, path).raw());
+        } else if (moves.keySet().stream().noneMatch(from -> from.isIn(path))) {
+            landings.put(origin, bringInside(path, origin).raw());
+        } else {
+            // The processor has taken the engine's files to the top.
+            landings.put(origin, "");
+            if (!filesBelow(path).isEmpty()) {
+                notes.add(
+                        "the other files of %s are in %s"
+                                .formatted(
+                                        RelativePath.display(origin), bringInside(path, origin)));
+            }
+        }
+    }
+
+    private void placeIncluded(RelativePath path, String origin) {
+        Optional<String> found = places.placeOf(origin);
+        if (found.isEmpty()) {
+            landings.put(origin, bringInside(path, origin).raw());
+            return;
+        }
+        String place = found.get();
+        exports.put(
+                rename(path, DataDirectory.INCLUDED, place),
+                outliers.isDirectory().getOrDefault(origin, false)
+                        ? new Spot(places.directory(place), RelativePath.ROOT)
+                        : new Spot(
+                                places.parentOf(place),
+                                RelativePath.of(place.substring(place.lastIndexOf('/') + 1))));
+        landings.put(origin, place);
+    }
+
+    private RelativePath rename(RelativePath from, RelativePath folder, String place) {
+        RelativePath to = PlaceName.in(folder, place);
+        if (!to.equals(from)) {
+            if (exists(to)) {
+                throw new UsageException(
+                        "%s is where another of the database's paths was"
+                                .formatted(RelativePath.display(place)),
+                        "map each path to itself, or to a new place");
+            }
+            move(from, to);
+        }
+        return to;
+    }
+
+    private RelativePath bringInside(RelativePath path, String origin) {
+        RelativePath to = freeName(inside.resolve(origin.substring(1)));
+        move(path, to);
+        return to;
+    }
+
+    private RelativePath freeName(RelativePath wanted) {
+        RelativePath name = wanted;
+        for (int number = 2; exists(name); number++) {
+            name = RelativePath.of(wanted.raw() + "-" + number);
+        }
+        return name;
+    }
+
+    private Staging.Item directory(RelativePath path) {
+        Staging.Item item = names.get(path);
+        if (item == null && !path.isRoot()) {
+            return make(path, FileType.DIRECTORY, "");
+        }
+        if (item == null || item.inode.type() != FileType.DIRECTORY) {
+            throw new GinjaException(
+                    "cannot restore into %s, which the database has as a file".formatted(path),
+                    "give each volume and included path a place with --map");
+        }
+        return item;
+    }
+
+    private Staging.Item make(RelativePath path, FileType type, String target) {
+        Attributes like = directory(path.parent()).inode.attributes();
+        int mask = type == FileType.FILE ? READ_WRITE_BITS : -1;
+        Inode inode = new Inode(-1, type, like.withPermissions(like.permissions() & mask), target);
+        Staging.Item item = new Staging.Item(inode, staging.disk);
+        DataDirectory.removeSubtree(names, path);
+        names.put(path, item);
+        differs = true;
+        return item;
+    }
+}

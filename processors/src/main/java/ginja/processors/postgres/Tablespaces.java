@@ -1,0 +1,59 @@
+package ginja.processors.postgres;
+
+import ginja.core.disk.Disk;
+import ginja.core.disk.FileType;
+import ginja.core.disk.RelativePath;
+import ginja.core.processor.Relocation;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** The links that lead to a cluster's further directories, and what a restore makes of them. */
+public final class Tablespaces {
+    /** Where a tablespace with no place of its own is restored: pg_tblspc may hold only links. */
+    static final RelativePath INSIDE = RelativePath.of("ginja_tablespaces");
+
+    private static final RelativePath LINKS = RelativePath.of("pg_tblspc");
+
+    private Tablespaces() {}
+
+    /** Whether a link of this name leads to a volume. */
+    public static boolean isVolumeLink(RelativePath path) {
+        return path.equals(Layout.WAL) || isTablespace(path);
+    }
+
+    public static List<RelativePath> volumeLinks(Disk disk) {
+        return Stream.concat(
+                        Stream.of(Layout.WAL),
+                        is(disk, LINKS, FileType.DIRECTORY)
+                                ? disk.list(LINKS).stream()
+                                : Stream.empty())
+                .filter(path -> isVolumeLink(path) && is(disk, path, FileType.SYMLINK))
+                .toList();
+    }
+
+    static boolean leadsInside(RelativePath link, String target) {
+        return isTablespace(link) && target.equals(targetInside(link));
+    }
+
+    /** The links are relative, so that the copy can be moved, and never leads to another. */
+    static void bringInside(Relocation files) {
+        for (Relocation.Part volume : files.volumes()) {
+            if (volume.place().isEmpty() && isTablespace(volume.path())) {
+                files.move(volume.path(), INSIDE.resolve(volume.path().name()));
+                files.link(volume.path(), targetInside(volume.path()));
+            }
+        }
+    }
+
+    private static String targetInside(RelativePath link) {
+        return "../" + INSIDE.resolve(link.name()).raw();
+    }
+
+    private static boolean isTablespace(RelativePath path) {
+        return path.isIn(LINKS) && path.parent().equals(LINKS) && path.name().matches("\\d+");
+    }
+
+    private static boolean is(Disk disk, RelativePath path, FileType type) {
+        return disk.find(path).filter(status -> status.type() == type).isPresent();
+    }
+}
