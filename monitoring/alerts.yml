@@ -22,6 +22,15 @@ groups:
           summary: The database on {{ $labels.instance }} is {{ $labels.state }}
           description: What it acknowledges now cannot be restored. "ginja status" says what to do.
 
+      - alert: GinjaStoreBehind
+        expr: ginja_store_current == 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.store }} is down or catching up"
+          description: It does not count towards the quorum, so the next outage may stall the database.
+
       - alert: GinjaStalled
         expr: ginja_state{state="stalled"} == 1
         for: 1m

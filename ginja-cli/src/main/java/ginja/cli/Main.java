@@ -6,6 +6,7 @@ import ginja.cli.command.ListCommand;
 import ginja.cli.command.LogCommand;
 import ginja.cli.command.MarkCommand;
 import ginja.cli.command.MountCommand;
+import ginja.cli.command.OnOutageCommand;
 import ginja.cli.command.PassphraseCommand;
 import ginja.cli.command.RestoreCommand;
 import ginja.cli.command.StatusCommand;
@@ -53,6 +54,7 @@ public final class Main {
                     FlushCommand.class,
                     StatusCommand.class,
                     MarkCommand.class,
+                    OnOutageCommand.class,
                     ListCommand.class,
                     LogCommand.class,
                     RestoreCommand.class,

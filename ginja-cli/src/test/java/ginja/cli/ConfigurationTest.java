@@ -89,8 +89,8 @@ class ConfigurationTest {
 
     @Test
     void oneFileServesEveryCommand() throws IOException {
-        assertThat(store(configure("store = \"s3://b/p\"\nsafety = 1", Map.of(), "restore")).url())
-                .isEqualTo("s3://b/p");
+        assertThat(store(configure("store = \"s3://b/p\"\nsafety = 1", Map.of(), "restore")).urls())
+                .containsExactly("s3://b/p");
     }
 
     @Test

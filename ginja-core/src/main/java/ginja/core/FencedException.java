@@ -1,7 +1,7 @@
 package ginja.core;
 
 /** Another writer has taken the repository over, so this one must stop. */
-public final class FencedException extends GinjaException {
+public class FencedException extends GinjaException {
     private static final long serialVersionUID = 1;
 
     public FencedException(String evidence) {

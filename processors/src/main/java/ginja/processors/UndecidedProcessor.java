@@ -3,7 +3,7 @@ package ginja.processors;
 import ginja.core.disk.DataDirectory;
 import ginja.core.disk.Disk;
 import ginja.core.disk.RelativePath;
-import ginja.core.format.LogPosition;
+import ginja.core.log.LogPoint;
 import ginja.core.platform.Platform;
 import ginja.core.processor.Checksum;
 import ginja.core.processor.Events;
@@ -150,7 +150,7 @@ final class UndecidedProcessor implements Processor {
         }
 
         @Override
-        public ImagePlan planImage(LogPosition earliest) {
+        public ImagePlan planImage(LogPoint earliest) {
             return observer.planImage(earliest);
         }
     }

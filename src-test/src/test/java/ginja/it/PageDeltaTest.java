@@ -113,7 +113,7 @@ class PageDeltaTest {
                         LogObject.encode(
                                         repository.writer("scale"),
                                         new LogObject.Header(
-                                                repository.id(), 0, Instant.EPOCH, null),
+                                                repository.id(), 0, 0, Instant.EPOCH, null),
                                         batch)
                                 .length;
                 batch.clear();

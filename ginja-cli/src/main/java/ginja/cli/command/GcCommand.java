@@ -22,16 +22,20 @@ public final class GcCommand implements Callable<Integer> {
 
     @Override
     public Integer call() {
-        Repository repository = store.open();
+        return store.forEach((connection, open) -> collect(open.get()));
+    }
+
+    private int collect(Repository repository) {
         repository.store().setPatience(RetryingStore.Patience.WORKING);
         Collector collector = new Collector(repository);
         Collector.Pass pass = dryRun ? collector.rehearse() : collector.collect();
         System.out.printf(
-                "%s %s and %s, %s; the store keeps %s%n",
+                "%s %s and %s, %s; %s keeps %s%n",
                 dryRun ? "would delete" : "deleted",
                 Text.count(pass.logObjects(), "log object"),
                 Text.count(pass.imageObjects(), "image object"),
                 Text.bytes(pass.bytes()),
+                store.urls().size() == 1 ? "the store" : repository.store().location(),
                 Text.retention(pass.head().retention()));
         if (pass.refusal() != null) {
             Text.warn("the store forbids deletes, so the rest stays: " + pass.refusal());

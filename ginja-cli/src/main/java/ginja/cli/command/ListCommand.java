@@ -56,7 +56,10 @@ public final class ListCommand implements Callable<Integer> {
 
     @Override
     public Integer call() {
-        Repository repository = store.open();
+        return store.forEach((connection, open) -> list(open.get()));
+    }
+
+    private int list(Repository repository) {
         repository.store().setPatience(RetryingStore.Patience.WORKING);
         History history = History.read(repository);
         if (json) {

@@ -11,6 +11,7 @@ import ginja.core.processor.EngineLog;
 import ginja.core.repository.Repository;
 import ginja.core.repository.RootChain;
 import ginja.core.restore.CommitLog;
+import ginja.core.restore.Target;
 import ginja.core.store.RetryingStore;
 import ginja.processors.Engines;
 import java.nio.file.Path;
@@ -67,7 +68,18 @@ public final class LogCommand implements Callable<Integer> {
                     "give an earlier --since");
         }
         System.err.println("since " + first + (last == null ? "" : "; until " + last));
-        Repository repository = store.open();
+        Long branch = epoch == null ? null : Long.valueOf(epoch.longValue());
+        return store.read(
+                new Target(new Target.End(), branch),
+                repository -> print(repository, branch, first, last));
+    }
+
+    private int print(
+            Repository repository,
+            @Nullable Long branch,
+            TypedTime first,
+            @Nullable TypedTime last) {
+        lines = 0;
         repository.store().setPatience(RetryingStore.Patience.WORKING);
         RootEntry head = new RootChain(repository).newest();
         Optional<EngineLog> engine = Engines.at(Path.of("")).named(head.processor()).engineLog();
@@ -75,7 +87,7 @@ public final class LogCommand implements Callable<Integer> {
                 CommitLog.read(
                         repository,
                         head,
-                        epoch == null ? null : Long.valueOf(epoch.longValue()),
+                        branch,
                         first.instant(),
                         last == null ? Instant.MAX : last.instant(),
                         line -> print(line, engine));

@@ -5,6 +5,7 @@ import ginja.cli.config.DeltaOptions;
 import ginja.cli.config.LimitOptions;
 import ginja.cli.config.ListenAddress;
 import ginja.cli.config.MapOptions;
+import ginja.cli.config.QuorumOptions;
 import ginja.cli.config.Rate;
 import ginja.cli.config.StoreOptions;
 import ginja.cli.config.TargetOptions;
@@ -35,6 +36,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.stream.Stream;
@@ -74,6 +76,7 @@ public final class MountCommand implements Callable<Integer> {
 
     @Mixin StoreOptions store;
 
+    @Mixin QuorumOptions quorum;
     @Mixin LimitOptions limits;
     @Mixin TargetOptions past;
     @Mixin DeltaOptions delta;
@@ -139,12 +142,13 @@ public final class MountCommand implements Callable<Integer> {
         Limits chosen = limits.limits();
         Optional<Engines.Kind> kind = Optional.ofNullable(engine).map(Engines.Kind::parse);
         Platform platform = new SystemPlatform();
-        RetryingStore connection = store.connect(platform, !noFencing);
+        List<RetryingStore> stores = store.connect(platform, !noFencing);
+        int needed = quorum.quorum(stores.size());
         String passphrase = store.passphrase();
         Path place = MountTable.resolve(mountpoint);
         Path files = data == null ? place : MountTable.resolve(data);
         Monitor monitor = Monitor.start(metrics, platform, place);
-        Directories.prepareMount(store.url(), place, files, reboot || auto || delta.isGiven());
+        Directories.prepareMount(store.urls(), place, files, reboot || auto || delta.isGiven());
         boolean mayRestore = recover || (auto && takeOver);
         ProgressDisplay progress = new ProgressDisplay();
         try (WorkingDirectory directory = WorkingDirectory.open(files, mayRestore);
@@ -155,7 +159,7 @@ public final class MountCommand implements Callable<Integer> {
                                 directory,
                                 cover,
                                 map,
-                                path -> Directories.requireApart(store.url(), path))) {
+                                path -> Directories.requireApart(store.urls(), path))) {
             if (delta.isGiven()) {
                 Directories.requireNoVolumes(directory);
             }
@@ -165,7 +169,9 @@ public final class MountCommand implements Callable<Integer> {
             Setup setup =
                     new Setup(
                             platform,
-                            connection,
+                            stores,
+                            needed,
+                            quorum.onOutage(),
                             coverage.disk(),
                             files.toString(),
                             new SystemAccounts(),

@@ -11,6 +11,8 @@ import ginja.core.format.KeyObject;
 import ginja.core.repository.Repository;
 import java.io.Console;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
@@ -52,16 +54,36 @@ public final class PassphraseCommand implements Callable<Integer> {
                     "no new passphrase was given",
                     "set GINJA_NEW_PASSPHRASE, or use --new-passphrase-file or --new-passphrase-command");
         }
-        Repository repository = store.open();
+        // All are opened first, as a mount needs one passphrase for all its stores.
+        List<Repository> repositories = new ArrayList<>();
+        int opened =
+                store.forEach(
+                        (connection, open) -> {
+                            repositories.add(encrypted(open.get()));
+                            return Exit.DONE;
+                        });
+        if (opened != Exit.DONE) {
+            Text.warn("no passphrase was changed; to change only some, name those with --store");
+            return opened;
+        }
+        String passphrase =
+                given != null ? given : Passphrases.ask(Objects.requireNonNull(console));
+        repositories.forEach(repository -> change(repository, passphrase));
+        return Exit.DONE;
+    }
+
+    private static Repository encrypted(Repository repository) {
         if (!repository.isEncrypted()) {
             throw new GinjaException(
                     repository.store().location() + " is not encrypted, so it has no passphrase",
                     "to encrypt the database, boot it under a new prefix");
         }
+        return repository;
+    }
+
+    private static void change(Repository repository, String passphrase) {
         repository
-                .changePassphrase(
-                        given != null ? given : Passphrases.ask(Objects.requireNonNull(console)),
-                        KeyObject.Cost.DEFAULT)
+                .changePassphrase(passphrase, KeyObject.Cost.DEFAULT)
                 .ifPresent(
                         refusal ->
                                 Text.warn(
@@ -70,6 +92,5 @@ public final class PassphraseCommand implements Callable<Integer> {
         System.out.println(
                 "changed the passphrase of %s; the next mount, restore or verify needs the new one"
                         .formatted(repository.store().location()));
-        return Exit.DONE;
     }
 }

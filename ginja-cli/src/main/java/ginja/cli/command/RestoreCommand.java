@@ -14,7 +14,6 @@ import ginja.core.UsageException;
 import ginja.core.disk.VolumeDisk;
 import ginja.core.mount.Recovery;
 import ginja.core.mount.Replacement;
-import ginja.core.repository.Repository;
 import ginja.core.restore.Forecast;
 import ginja.core.restore.Restore;
 import ginja.core.restore.Restored;
@@ -80,11 +79,16 @@ public final class RestoreCommand implements Callable<Integer> {
             forecast =
                     delta.isGiven()
                             ? forecastDelta(target, progress)
-                            : Forecast.of(
-                                    store.open(),
+                            : store.read(
                                     target,
-                                    Engines.at(Objects.requireNonNullElse(directory, Path.of(""))),
-                                    progress);
+                                    repository ->
+                                            Forecast.of(
+                                                    repository,
+                                                    target,
+                                                    Engines.at(
+                                                            Objects.requireNonNullElse(
+                                                                    directory, Path.of(""))),
+                                                    progress));
         } finally {
             progress.silence();
         }
@@ -101,25 +105,34 @@ public final class RestoreCommand implements Callable<Integer> {
         Path resolved = MountTable.resolve(directory);
         Engines engines = Engines.at(resolved);
         if (Files.notExists(resolved)) {
-            return Forecast.of(store.open(), target, engines, progress);
+            return store.read(
+                    target, repository -> Forecast.of(repository, target, engines, progress));
         }
-        Directories.requireApart(store.url(), resolved);
+        Directories.requireApart(store.urls(), resolved);
         Directories.requireUnmounted(resolved, false);
         try (WorkingDirectory old = WorkingDirectory.open(resolved, false)) {
             Directories.requireNoVolumes(old);
-            Repository repository = store.open();
-            Seed seed =
-                    delta.replacement(resolved)
-                            .orElseThrow()
-                            .check(repository, engines, old.disk(), resolved.toString());
-            return Forecast.of(repository, target, engines, Reuse.of(old.disk(), seed), progress);
+            return store.read(
+                    target,
+                    repository -> {
+                        Seed seed =
+                                delta.replacement(resolved)
+                                        .orElseThrow()
+                                        .check(
+                                                repository,
+                                                engines,
+                                                old.disk(),
+                                                resolved.toString());
+                        return Forecast.of(
+                                repository, target, engines, Reuse.of(old.disk(), seed), progress);
+                    });
         }
     }
 
     private void restore(
             Target target, Path resolved, Map<Path, Path> mappings, ProgressDisplay progress) {
         long started = System.nanoTime();
-        Directories.requireApart(store.url(), resolved);
+        Directories.requireApart(store.urls(), resolved);
         Directories.requireUnmounted(resolved, false);
 
         Restored restored;
@@ -130,7 +143,7 @@ public final class RestoreCommand implements Callable<Integer> {
                                 resolved,
                                 into.disk(),
                                 place -> {
-                                    Directories.requireApart(store.url(), place);
+                                    Directories.requireApart(store.urls(), place);
                                     Directories.requireApart(place, resolved);
                                 })) {
             Optional<Replacement> replacement = delta.replacement(resolved);
@@ -139,27 +152,30 @@ public final class RestoreCommand implements Callable<Integer> {
             } else {
                 Directories.requireNoVolumes(into);
             }
-            Repository repository = store.open();
             Engines engines = Engines.at(resolved);
-            Seed seed =
-                    replacement
-                            .map(
-                                    allowed ->
-                                            allowed.check(
-                                                    repository,
-                                                    engines,
-                                                    into.disk(),
-                                                    resolved.toString()))
-                            .orElse(Seed.NONE);
             restored =
-                    Restore.run(
-                            repository,
+                    store.read(
                             target,
-                            engines,
-                            new VolumeDisk(into.disk(), destinations, () -> {}),
-                            seed,
-                            new SystemAccounts(),
-                            progress);
+                            repository -> {
+                                Seed seed =
+                                        replacement
+                                                .map(
+                                                        allowed ->
+                                                                allowed.check(
+                                                                        repository,
+                                                                        engines,
+                                                                        into.disk(),
+                                                                        resolved.toString()))
+                                                .orElse(Seed.NONE);
+                                return Restore.run(
+                                        repository,
+                                        target,
+                                        engines,
+                                        new VolumeDisk(into.disk(), destinations, () -> {}),
+                                        seed,
+                                        new SystemAccounts(),
+                                        progress);
+                            });
             into.keep();
             progress.silence();
             destinations.print(System.out);

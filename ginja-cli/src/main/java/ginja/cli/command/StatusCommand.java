@@ -4,6 +4,7 @@ import ginja.cli.control.ControlClient;
 import ginja.cli.control.Reply;
 import ginja.cli.control.Request;
 import ginja.cli.control.StatusReport;
+import ginja.cli.control.StoreReport;
 import ginja.cli.output.Text;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -46,7 +47,7 @@ public final class StatusCommand implements Callable<Integer> {
                                 status.secondsAtRisk(),
                                 status.safety(),
                                 status.batch()));
-        line("store", "%s, epoch %d".formatted(status.store(), status.epoch()));
+        printStores(status);
         line(
                 "last image",
                 (status.lastImage() == null ? "none" : Text.time(Instant.parse(status.lastImage())))
@@ -72,6 +73,26 @@ public final class StatusCommand implements Callable<Integer> {
                 "requests",
                 "%d, which is $%.4f at S3's list price"
                         .formatted(status.requests(), status.requestCostUsd()));
+    }
+
+    private static void printStores(StatusReport status) {
+        if (status.stores().size() <= 1) {
+            line("store", "%s, epoch %d".formatted(status.store(), status.epoch()));
+        } else {
+            line("quorum", "%d of %d stores".formatted(status.quorum(), status.stores().size()));
+            for (StoreReport store : status.stores()) {
+                line(
+                        "store",
+                        "%s is %s, %s behind"
+                                .formatted(
+                                        store.store(),
+                                        store.state().replace('_', ' '),
+                                        Text.count(store.commitsBehind(), "commit")));
+            }
+        }
+        if (status.onOutage().equals("continue")) {
+            line("on outage", "continue: commits go on, unprotected");
+        }
     }
 
     private static void line(String label, String text) {

@@ -1,21 +1,36 @@
 package ginja.cli.config;
 
+import ginja.cli.output.Exit;
+import ginja.cli.output.Text;
+import ginja.core.GinjaException;
 import ginja.core.UsageException;
+import ginja.core.mount.Setup;
 import ginja.core.platform.Platform;
 import ginja.core.platform.SystemPlatform;
+import ginja.core.repository.Holding;
 import ginja.core.repository.Repository;
-import ginja.core.store.ObjectStore;
+import ginja.core.restore.Sources;
+import ginja.core.restore.Target;
+import ginja.core.store.Answers;
 import ginja.core.store.RetryingStore;
 import ginja.core.store.Stores;
+import java.lang.System.Logger;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
+import java.util.function.BiFunction;
+import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
-/** Where the repository is, and what opens it. */
+/** Where the repositories are, and what opens them. */
 public final class StoreOptions {
+    private static final Logger LOG = System.getLogger(StoreOptions.class.getName());
+
     @Option(
             names = "--store",
             paramLabel = "URL",
@@ -48,26 +63,83 @@ public final class StoreOptions {
                 .toList();
     }
 
-    public String url() {
+    /** Nothing is asked of them yet. */
+    public List<RetryingStore> connect(Platform platform, boolean fences) {
         List<String> urls = urls();
-        if (urls.size() > 1) {
+        if (urls.size() > Setup.MAX_STORES) {
             throw new UsageException(
-                    "this command takes one store, and %d were given".formatted(urls.size()),
-                    "name one with --store");
+                    "%d stores were given, and the limit is %d"
+                            .formatted(urls.size(), Setup.MAX_STORES),
+                    "leave some out");
         }
-        return urls.get(0);
-    }
-
-    public RetryingStore connect(Platform platform, boolean fences) {
-        ObjectStore store = Stores.open(url());
+        List<RetryingStore> stores =
+                urls.stream()
+                        .map(url -> new RetryingStore(Stores.open(url), platform, fences))
+                        .toList();
+        Set<String> locations = new HashSet<>();
+        for (RetryingStore store : stores) {
+            if (!locations.add(store.location())) {
+                throw new UsageException(
+                        store.location() + " is given twice",
+                        "name each store once; on two servers, use two bucket names or prefixes");
+            }
+        }
         NativeCrypto.await();
-        return new RetryingStore(store, platform, fences);
+        return stores;
     }
 
-    /** For commands that only read. */
-    public Repository open() {
+    /**
+     * Does work that only reads, on the store that gets furthest towards the target, or on the next
+     * if that fails.
+     */
+    public <T> T read(Target target, Function<Repository, T> work) {
         Platform platform = new SystemPlatform();
-        return Repository.open(connect(platform, true), platform, passphrase());
+        Sources sources =
+                new Sources(
+                        platform,
+                        Holding.survey(platform, connect(platform, true), passphrase()),
+                        target);
+        sources.unread().forEach(Text::warn);
+        T result =
+                sources.read(
+                        holding -> {
+                            if (urls().size() > 1) {
+                                LOG.log(
+                                        Logger.Level.INFO,
+                                        () -> "reading " + holding.store().location());
+                            }
+                            return work.apply(holding.repository());
+                        });
+        sources.doubt()
+                .ifPresent(doubt -> Text.warn("acknowledged commits may be missing: " + doubt));
+        return result;
+    }
+
+    /**
+     * Does work on each store, whatever happens with the others, and returns the gravest exit code.
+     * The work gets the store, and a way to open it.
+     */
+    public int forEach(BiFunction<RetryingStore, Supplier<Repository>, Integer> work) {
+        Platform platform = new SystemPlatform();
+        List<RetryingStore> stores = connect(platform, true);
+        String passphrase = passphrase();
+        int gravest = Exit.DONE;
+        for (RetryingStore store : stores) {
+            try {
+                gravest =
+                        Math.max(
+                                gravest,
+                                work.apply(
+                                        store, () -> Repository.open(store, platform, passphrase)));
+            } catch (GinjaException e) {
+                if (stores.size() == 1 || e instanceof UsageException) {
+                    throw e;
+                }
+                Exit.print(Answers.describe(store, e), e.remedy());
+                gravest = Math.max(gravest, Exit.code(e));
+            }
+        }
+        return gravest;
     }
 
     public boolean waivesEncryption() {

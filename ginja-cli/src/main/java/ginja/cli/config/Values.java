@@ -1,6 +1,7 @@
 package ginja.cli.config;
 
 import ginja.cli.output.LogFormat;
+import ginja.core.log.OnOutage;
 import java.math.BigDecimal;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
@@ -9,6 +10,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import picocli.CommandLine;
 import picocli.CommandLine.TypeConversionException;
 
@@ -41,6 +43,7 @@ public final class Values {
                 .registerConverter(Rate.class, Rate::parse)
                 .registerConverter(ListenAddress.class, ListenAddress::parse)
                 .registerConverter(LogFormat.class, LogFormat::parse)
+                .registerConverter(OnOutage.class, Values::onOutage)
                 .registerConverter(Path.class, Values::path);
     }
 
@@ -57,6 +60,8 @@ public final class Values {
             return ListenAddress.parse(text);
         } else if (type == LogFormat.class) {
             return LogFormat.parse(text);
+        } else if (type == OnOutage.class) {
+            return onOutage(text);
         }
         return type == Path.class ? path(text) : text;
     }
@@ -102,6 +107,16 @@ public final class Values {
                             .formatted(typed));
         }
         return Integer.parseInt(digits);
+    }
+
+    private static OnOutage onOutage(String typed) {
+        return Stream.of(OnOutage.values())
+                .filter(mode -> mode.name().equalsIgnoreCase(typed.strip()))
+                .findAny()
+                .orElseThrow(
+                        () ->
+                                new TypeConversionException(
+                                        "'%s' is neither block nor continue".formatted(typed)));
     }
 
     private static boolean truth(String typed) {

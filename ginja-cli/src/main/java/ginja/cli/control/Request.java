@@ -11,6 +11,8 @@ public record Request(Verb verb, long timeoutMillis, String mark) {
         FLUSH,
         MARK,
         REMOVE_MARK,
+        BLOCK_ON_OUTAGE,
+        CONTINUE_ON_OUTAGE,
         UNMOUNT
     }
 }

@@ -5,11 +5,13 @@ import ginja.cli.output.Text;
 import ginja.core.format.RootEntry;
 import ginja.core.mount.Health;
 import ginja.core.mount.Setup;
-import ginja.core.store.RetryingStore;
+import ginja.core.mount.StoreHealth;
 import ginja.cost.RequestPrices;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
+import java.util.Optional;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** What {@code status} shows. Programs read these fields, so none is ever renamed or removed. */
@@ -20,6 +22,9 @@ public record StatusReport(
         List<String> warnings,
         List<Page> corruptPages,
         String store,
+        List<StoreReport> stores,
+        int quorum,
+        String onOutage,
         @Nullable String processor,
         int batch,
         int safety,
@@ -45,9 +50,14 @@ public record StatusReport(
 
     public record Page(String file, long offset) {}
 
+    /** What is told of one store is told of the first that the mount has an epoch in. */
     public static StatusReport of(Setup setup, Health health) {
-        RootEntry head = health.images().head();
-        RetryingStore.Usage usage = health.usage();
+        List<StoreReport> stores = health.stores().stream().map(StoreReport::of).toList();
+        Optional<StoreHealth.Epoch> first =
+                health.stores().stream()
+                        .flatMap(store -> Stream.ofNullable(store.epoch()))
+                        .findFirst();
+        Optional<RootEntry> head = first.map(epoch -> epoch.images().head());
         return new StatusReport(
                 health.state().name().toLowerCase(Locale.ROOT),
                 health.reasons(),
@@ -56,29 +66,38 @@ public record StatusReport(
                 health.corruptPages().stream()
                         .map(page -> new Page(page.path().toString(), page.offset()))
                         .toList(),
-                setup.store().location(),
-                head.processor(),
+                setup.location(),
+                stores,
+                setup.quorum(),
+                health.log().onOutage().name().toLowerCase(Locale.ROOT),
+                head.map(RootEntry::processor).orElse(null),
                 setup.limits().batch(),
                 setup.limits().safety(),
                 health.commitsAtRisk(),
                 Text.seconds(health.timeAtRisk()),
                 health.log().commits(),
-                head.epoch().number(),
-                health.log().confirmedObjects(),
-                health.images().published(),
-                health.images().running(),
-                health.images().pagesUploaded(),
-                head.image() == null ? null : head.image().completed().toString(),
+                head.map(entry -> entry.epoch().number()).orElse(0L),
+                first.map(epoch -> epoch.log().confirmedObjects()).orElse(0L),
+                first.map(epoch -> epoch.images().published()).orElse(0L),
+                first.filter(epoch -> epoch.images().running()).isPresent(),
+                first.map(epoch -> epoch.images().pagesUploaded()).orElse(0L),
+                head.map(RootEntry::image).map(image -> image.completed().toString()).orElse(null),
                 health.checkpoints().count(),
                 seconds(health.checkpoints().period()),
                 seconds(health.checkpoints().duration()),
-                usage.bytesUploaded(),
-                usage.writes() + usage.lists() + usage.reads(),
-                RequestPrices.S3_STANDARD.usd(usage.writes(), usage.lists(), usage.reads()),
-                Text.seconds(head.retention().window()),
-                health.collection().passes(),
-                health.collection().objects(),
-                health.collection().bytes());
+                stores.stream().mapToLong(StoreReport::bytesUploaded).sum(),
+                stores.stream().mapToLong(StoreReport::requests).sum(),
+                health.stores().stream()
+                        .map(StoreHealth::usage)
+                        .mapToDouble(
+                                usage ->
+                                        RequestPrices.S3_STANDARD.usd(
+                                                usage.writes(), usage.lists(), usage.reads()))
+                        .sum(),
+                head.map(entry -> Text.seconds(entry.retention().window())).orElse(0.0),
+                first.map(epoch -> epoch.collection().passes()).orElse(0L),
+                first.map(epoch -> epoch.collection().objects()).orElse(0L),
+                first.map(epoch -> epoch.collection().bytes()).orElse(0L));
     }
 
     /** Before the mount is the store's writer. */
@@ -86,10 +105,13 @@ public record StatusReport(
         return new StatusReport(
                 "unprotected",
                 List.of("the mount is not ready yet"),
-                setup.store().errors(),
+                setup.stores().stream().flatMap(store -> store.errors().stream()).toList(),
                 List.of(),
                 List.of(),
-                setup.store().location(),
+                setup.location(),
+                List.of(),
+                setup.quorum(),
+                setup.onOutage().name().toLowerCase(Locale.ROOT),
                 null,
                 setup.limits().batch(),
                 setup.limits().safety(),

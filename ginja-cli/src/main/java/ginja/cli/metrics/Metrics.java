@@ -3,6 +3,7 @@ package ginja.cli.metrics;
 import ginja.cli.output.Text;
 import ginja.core.format.RootEntry;
 import ginja.core.log.Latencies;
+import ginja.core.mount.StoreHealth;
 import ginja.core.store.RetryingStore;
 import io.prometheus.metrics.model.snapshots.ClassicHistogramBuckets;
 import io.prometheus.metrics.model.snapshots.CounterSnapshot;
@@ -44,12 +45,13 @@ final class Metrics {
         Metrics metrics = new Metrics();
         metrics.addProcess(reading);
         metrics.addMount(reading.mount());
-        for (StoreFigures store : reading.mount().stores()) {
+        for (StoreHealth store : reading.mount().stores()) {
             Labels labels = Labels.of("store", store.location());
             metrics.addRequests(labels, store);
-            if (store.writer() != null) {
-                metrics.addLog(labels, store.writer());
-                metrics.addImages(labels, store.writer());
+            metrics.addStanding(labels, store);
+            if (store.epoch() != null) {
+                metrics.addLog(labels, store.epoch());
+                metrics.addImages(labels, store.epoch());
             }
         }
         MetricSnapshots.Builder all = MetricSnapshots.builder();
@@ -100,6 +102,11 @@ final class Metrics {
                 "The age of the oldest commit at risk.",
                 none,
                 Text.seconds(mount.timeAtRisk()));
+        gauge(
+                "continues_on_outage",
+                "1 if an outage lets commits go on unprotected.",
+                none,
+                mount.continuesOnOutage() ? 1 : 0);
         gauge("warnings", "Warnings that ginja status shows.", none, mount.warnings());
         gauge(
                 "corrupt_pages",
@@ -108,7 +115,7 @@ final class Metrics {
                 mount.corruptPages());
     }
 
-    private void addRequests(Labels store, StoreFigures figures) {
+    private void addRequests(Labels store, StoreHealth figures) {
         RetryingStore.Usage usage = figures.usage();
         Map.of(
                         "write",
@@ -146,12 +153,20 @@ final class Metrics {
                 usage.bytesUploaded());
     }
 
-    private void addLog(Labels store, StoreFigures.Writer writer) {
+    private void addStanding(Labels store, StoreHealth health) {
+        gauge(
+                "store_current",
+                "1 unless this store is down or catching up.",
+                store,
+                health.state() == StoreHealth.State.CURRENT ? 1 : 0);
         gauge(
                 "store_unconfirmed_commits",
-                "Commits that this store has not confirmed.",
+                "Commits that this store alone could not restore.",
                 store,
-                writer.log().unconfirmedCommits());
+                health.commitsAtRisk());
+    }
+
+    private void addLog(Labels store, StoreHealth.Epoch writer) {
         gauge(
                 "store_unconfirmed_bytes",
                 "Log that is held in memory for this store.",
@@ -167,7 +182,7 @@ final class Metrics {
                         .build());
     }
 
-    private void addImages(Labels store, StoreFigures.Writer writer) {
+    private void addImages(Labels store, StoreHealth.Epoch writer) {
         counter("store_images", "Images finished.", store, writer.images().published());
         counter("store_image_errors", "Images that failed.", store, writer.images().failures());
         gauge(

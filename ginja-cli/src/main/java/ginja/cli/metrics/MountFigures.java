@@ -1,7 +1,9 @@
 package ginja.cli.metrics;
 
+import ginja.core.log.OnOutage;
 import ginja.core.mount.Health;
 import ginja.core.mount.Setup;
+import ginja.core.mount.StoreHealth;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
@@ -20,8 +22,8 @@ public record MountFigures(
         Duration timeAtRisk,
         int warnings,
         int corruptPages,
-        List<StoreFigures> stores) {
-
+        boolean continuesOnOutage,
+        List<StoreHealth> stores) {
     private static final String STARTING = "starting";
 
     static final List<String> STATES =
@@ -33,10 +35,8 @@ public record MountFigures(
     /** {@code health} is null until the mount is a writer, which it is before it is ready. */
     public static MountFigures of(Setup setup, @Nullable Health health, boolean ready) {
         if (health == null) {
-            return starting(List.of(StoreFigures.of(setup.store(), null)));
+            return starting(setup.stores().stream().map(StoreHealth::beforeMount).toList());
         }
-        StoreFigures.Writer writer =
-                new StoreFigures.Writer(health.log(), health.images(), health.collection());
         return new MountFigures(
                 ready ? name(health.state()) : STARTING,
                 health.log().commits(),
@@ -44,11 +44,12 @@ public record MountFigures(
                 health.timeAtRisk(),
                 health.warnings().size(),
                 health.corruptPages().size(),
-                List.of(StoreFigures.of(setup.store(), writer)));
+                health.log().onOutage() == OnOutage.CONTINUE,
+                health.stores());
     }
 
-    static MountFigures starting(List<StoreFigures> stores) {
-        return new MountFigures(STARTING, 0, 0, Duration.ZERO, 0, 0, stores);
+    static MountFigures starting(List<StoreHealth> stores) {
+        return new MountFigures(STARTING, 0, 0, Duration.ZERO, 0, 0, false, stores);
     }
 
     private static String name(Health.State state) {

@@ -21,8 +21,9 @@ public final class Directories {
     private Directories() {}
 
     /** Refuses, unless {@code place} can be mounted with the files in {@code files}. */
-    public static void prepareMount(String storeUrl, Path place, Path files, boolean clearStale) {
-        requireApart(storeUrl, place);
+    public static void prepareMount(
+            List<String> storeUrls, Path place, Path files, boolean clearStale) {
+        requireApart(storeUrls, place);
         requireUnmounted(place, clearStale);
         if (!files.equals(place)) {
             if (files.startsWith(place) || place.startsWith(files)) {
@@ -30,7 +31,7 @@ public final class Directories {
                         "--data and the mount point lie one inside the other",
                         "use separate directories, or leave --data out");
             }
-            requireApart(storeUrl, files);
+            requireApart(storeUrls, files);
             try (NativeDisk covered = NativeDisk.open(place)) {
                 if (!DataDirectory.isEmpty(covered)) {
                     throw new GinjaException(
@@ -43,11 +44,12 @@ public final class Directories {
         requireUnused(place);
     }
 
-    public static void requireApart(String storeUrl, Path directory) {
-        Stores.localDirectory(storeUrl)
+    public static void requireApart(List<String> storeUrls, Path directory) {
+        storeUrls.stream()
+                .flatMap(url -> Stores.localDirectory(url).stream())
                 .map(MountTable::resolve)
                 .filter(store -> store.startsWith(directory) || directory.startsWith(store))
-                .ifPresent(
+                .forEach(
                         store -> {
                             throw new UsageException(
                                     "the store %s and the directory %s lie one inside the other"

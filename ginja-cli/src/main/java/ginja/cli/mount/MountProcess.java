@@ -11,6 +11,7 @@ import ginja.cli.output.Text;
 import ginja.core.GinjaException;
 import ginja.core.format.RootEntry;
 import ginja.core.log.Limits;
+import ginja.core.log.OnOutage;
 import ginja.core.mount.Health;
 import ginja.core.mount.Protection;
 import ginja.core.mount.Recovery;
@@ -204,6 +205,15 @@ public final class MountProcess {
             }
             return new Reply(status.exitCode(), status, null, null);
         }
+        if (running != null
+                && (request.verb() == Request.Verb.BLOCK_ON_OUTAGE
+                        || request.verb() == Request.Verb.CONTINUE_ON_OUTAGE)) {
+            return setOnOutage(
+                    running,
+                    request.verb() == Request.Verb.BLOCK_ON_OUTAGE
+                            ? OnOutage.BLOCK
+                            : OnOutage.CONTINUE);
+        }
         Ending end = ending;
         if (running == null || end == null) {
             throw new GinjaException(
@@ -229,6 +239,16 @@ public final class MountProcess {
         return Reply.DONE;
     }
 
+    private static Reply setOnOutage(Protection running, OnOutage mode) {
+        String effect =
+                mode == OnOutage.BLOCK
+                        ? "in an outage, commits now wait for the store"
+                        : "in an outage, commits now go on unprotected";
+        running.setOnOutage(mode);
+        LOG.log(Logger.Level.WARNING, effect);
+        return Reply.done(effect);
+    }
+
     private String readyLine(Health health) {
         Limits limits = setup.limits();
         String risk =
@@ -238,8 +258,7 @@ public final class MountProcess {
                                 .formatted(
                                         limits.safety() - 1, Text.duration(limits.safetyTimeout()));
         return health.state() == Health.State.PROTECTED
-                ? "ready: %s is protected in %s; %s"
-                        .formatted(mountpoint, setup.store().location(), risk)
+                ? "ready: %s is protected in %s; %s".formatted(mountpoint, setup.location(), risk)
                 : "ready: %s is %s; once it is protected, %s"
                         .formatted(mountpoint, describe(health), risk);
     }

@@ -24,7 +24,7 @@ final class RecoveryConsent {
             System.err.printf(
                     "%s last wrote to %s at %s, %d s ago. A recovery stops it for good.%n",
                     recovery.oldWriter().host(),
-                    setup.store().location(),
+                    setup.location(),
                     Text.time(lastWrite),
                     silence.toSeconds());
             if (!Terminal.confirm("Recover here?")) {

@@ -12,8 +12,6 @@ import ginja.core.DamageException;
 import ginja.core.GinjaException;
 import ginja.core.UsageException;
 import ginja.core.disk.RelativePath;
-import ginja.core.platform.Platform;
-import ginja.core.platform.SystemPlatform;
 import ginja.core.repository.Repository;
 import ginja.core.repository.RootChain;
 import ginja.core.restore.Forecast;
@@ -25,6 +23,7 @@ import ginja.core.verify.Verifier;
 import ginja.fuse.SystemAccounts;
 import ginja.processors.Engines;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -32,6 +31,7 @@ import java.time.Instant;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.Callable;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -78,7 +78,7 @@ public final class VerifyCommand implements Callable<Integer> {
     private final ProgressDisplay progress = new ProgressDisplay();
 
     @Override
-    public Integer call() throws IOException {
+    public Integer call() {
         Optional<String> sql =
                 Optional.ofNullable(script).map(file -> TextFile.read(file, "the script"));
         if (sql.filter(String::isBlank).isPresent()) {
@@ -86,13 +86,15 @@ public final class VerifyCommand implements Callable<Integer> {
                     "the script " + script + " is empty, so it would check nothing",
                     "put your queries in it, or use --start alone");
         }
-        Platform platform = new SystemPlatform();
-        RetryingStore connection = store.connect(platform, true);
+        return store.forEach((connection, open) -> verify(connection, open, sql));
+    }
+
+    private int verify(RetryingStore connection, Supplier<Repository> open, Optional<String> sql) {
         VerifyReport report = new VerifyReport(connection.location());
         // First, so that a wrong --scratch shows before the long reading.
         try (Scratch scratch =
                 start || sql.isPresent() ? new Scratch(scratchParent, "ginja-verify") : null) {
-            Repository repository = Repository.open(connection, platform, store.passphrase());
+            Repository repository = open.get();
             report.add(Verifier.run(repository, progress));
             checkNewest(repository, report);
             if (scratch != null) {
@@ -101,6 +103,8 @@ public final class VerifyCommand implements Callable<Integer> {
         } catch (DamageException e) {
             report.add(e, null);
             report.fail("the newest state cannot be restored; " + e.remedy());
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
         } finally {
             progress.silence();
         }
@@ -130,7 +134,7 @@ public final class VerifyCommand implements Callable<Integer> {
     private void tryOut(
             Repository repository, Scratch scratch, Optional<String> sql, VerifyReport report)
             throws IOException {
-        Directories.requireApart(store.url(), scratch.folder());
+        Directories.requireApart(store.urls(), scratch.folder());
         Directories.requireUnmounted(scratch.folder(), false);
         try (WorkingDirectory copy = WorkingDirectory.open(scratch.data(), true)) {
             Restored restored =

@@ -18,10 +18,15 @@ public final class LogObject {
      * What a batch says of itself.
      *
      * @param confirmed every object up to this one was stored when the batch was cut
+     * @param sequence the number of its last record, which is the same in every store of the mount
      * @param brokenSince when the oldest break happened that no image had ended by then
      */
     public record Header(
-            UUID writer, long confirmed, Instant lastRecord, @Nullable Instant brokenSince) {}
+            UUID writer,
+            long confirmed,
+            long sequence,
+            Instant lastRecord,
+            @Nullable Instant brokenSince) {}
 
     private LogObject() {}
 
@@ -31,7 +36,7 @@ public final class LogObject {
 
     public static byte[] encode(ObjectWriter out, Header header, List<Entry> entries) {
         out.putBoolean(false).putId(header.writer()).putLong(header.confirmed());
-        out.putTime(header.lastRecord());
+        out.putLong(header.sequence()).putTime(header.lastRecord());
         out.putOptional(header.brokenSince(), (time, to) -> to.putTime(time));
         out.putList(
                 entries, (entry, to) -> LogCodec.encode(entry.record(), to.putTime(entry.time())));
@@ -50,6 +55,7 @@ public final class LogObject {
                 new Header(
                         writer,
                         in.getLong(Keys.MAX_LOG_OBJECT),
+                        in.getLong(),
                         in.getTime(),
                         in.getOptional(ObjectReader::getTime)));
     }

@@ -33,12 +33,14 @@ public record RootEntry(
     public record Epoch(
             long number,
             long generation,
+            Peers peers,
             UUID writer,
             String host,
             Instant started,
             @Nullable Branch branch) {
         void encode(ObjectWriter out) {
-            out.putLong(number).putLong(generation).putId(writer).putText(host).putTime(started);
+            peers.encode(out.putLong(number).putLong(generation));
+            out.putId(writer).putText(host).putTime(started);
             out.putOptional(branch, Branch::encode);
         }
 
@@ -46,10 +48,34 @@ public record RootEntry(
             return new Epoch(
                     in.getLong(Keys.MAX_NUMBER),
                     in.getLong(),
+                    Peers.decode(in),
                     in.getId(),
                     in.getText(),
                     in.getTime(),
                     in.getOptional(Branch::decode));
+        }
+    }
+
+    /**
+     * The stores that a mount was given.
+     *
+     * @param family the same in every store of a database, from its boot on
+     * @param quorum how many of them confirm a commit
+     */
+    public record Peers(UUID family, int stores, int quorum) {
+        public static final int MAX_STORES = 9;
+
+        /** Any this many of the stores share one with every quorum. */
+        public int witnesses() {
+            return stores - quorum + 1;
+        }
+
+        void encode(ObjectWriter out) {
+            out.putId(family).putInt(stores).putInt(quorum);
+        }
+
+        static Peers decode(ObjectReader in) {
+            return new Peers(in.getId(), in.getInt(MAX_STORES), in.getInt(MAX_STORES));
         }
     }
 
@@ -61,9 +87,15 @@ public record RootEntry(
      * @param time the instant that the files stood for at that point
      * @param cut the position in the engine's own log after which all is cut off there; 0 for none
      * @param broken whether the files changed between that point and this epoch's first record
+     * @param restored whether a recovery made the files from this store
      */
     public record Branch(
-            LogPosition sealedAt, LogPosition point, Instant time, long cut, boolean broken) {
+            LogPosition sealedAt,
+            LogPosition point,
+            Instant time,
+            long cut,
+            boolean broken,
+            boolean restored) {
         /** Whether the history that was taken over goes on beyond the point. */
         public boolean abandons() {
             return cut != 0 || !point.equals(sealedAt);
@@ -72,7 +104,7 @@ public record RootEntry(
         void encode(ObjectWriter out) {
             sealedAt.encode(out);
             point.encode(out);
-            out.putTime(time).putLong(cut).putBoolean(broken);
+            out.putTime(time).putLong(cut).putBoolean(broken).putBoolean(restored);
         }
 
         static Branch decode(ObjectReader in) {
@@ -81,6 +113,7 @@ public record RootEntry(
                     LogPosition.decode(in),
                     in.getTime(),
                     in.getLong(),
+                    in.getBoolean(),
                     in.getBoolean());
         }
     }
@@ -90,6 +123,8 @@ public record RootEntry(
      *
      * @param brokenSince when the break happened that this image ended, if it ended one
      * @param lastCommit the time of its mount's last commit before it, if there was one
+     * @param breaks how many its mount had had before it
+     * @param sequence the number of its mount's last record before {@code until}
      */
     public record Image(
             ImageId id,
@@ -100,7 +135,9 @@ public record RootEntry(
             @Nullable Instant brokenSince,
             @Nullable Instant lastCommit,
             long pages,
-            long storedBytes) {
+            long storedBytes,
+            long breaks,
+            long sequence) {
         public boolean dump() {
             return chain.equals(Chain.EMPTY.with(id));
         }
@@ -112,7 +149,7 @@ public record RootEntry(
             until.encode(out);
             out.putTime(completed).putOptional(brokenSince, (time, to) -> to.putTime(time));
             out.putOptional(lastCommit, (time, to) -> to.putTime(time));
-            out.putLong(pages).putLong(storedBytes);
+            out.putLong(pages).putLong(storedBytes).putLong(breaks).putLong(sequence);
         }
 
         static Image decode(ObjectReader in) {
@@ -124,6 +161,8 @@ public record RootEntry(
                     in.getTime(),
                     in.getOptional(ObjectReader::getTime),
                     in.getOptional(ObjectReader::getTime),
+                    in.getLong(),
+                    in.getLong(),
                     in.getLong(),
                     in.getLong());
         }

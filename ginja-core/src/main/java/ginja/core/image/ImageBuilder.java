@@ -11,13 +11,12 @@ import ginja.core.format.Attributes;
 import ginja.core.format.ImageId;
 import ginja.core.format.Inode;
 import ginja.core.format.Keys;
-import ginja.core.format.LogPosition;
 import ginja.core.format.Manifest;
 import ginja.core.format.Pages;
+import ginja.core.log.LogPoint;
 import ginja.core.log.LogWriter;
 import ginja.core.processor.ImagePlan;
 import ginja.core.repository.Repository;
-import ginja.core.tree.Baseline;
 import ginja.core.tree.LiveTree;
 import ginja.core.tree.Snapshot;
 import java.lang.System.Logger;
@@ -44,32 +43,44 @@ public final class ImageBuilder {
     /** Progress is reported, and a stop noticed, after at most this many pages. */
     private static final int RUN_PAGES = 1024;
 
+    /**
+     * What the next image builds on.
+     *
+     * @param id null for nothing
+     * @param exact false if pages may differ from it that are not dirty, so hashes must be compared
+     */
+    public record Parent(@Nullable ImageId id, boolean exact) {
+        public static final Parent NONE = new Parent(null, true);
+    }
+
     /** An image that is stored, but exists only once a root entry names it. */
     record Built(
             ImageId id,
             boolean dump,
-            LogPosition from,
-            LogPosition until,
+            LogPoint from,
+            LogPoint until,
             Instant completed,
             long pages,
             long storedBytes) {}
 
     private final Repository repository;
     private final LiveTree tree;
+    private final int store;
     private final LogWriter log;
     private final Accounts accounts;
     private final PageAudit audit;
     private final Progress progress;
-    private @Nullable Manifest parent;
-    private boolean dirtyBitsAreExact;
+    private Parent parent;
+    private @Nullable Manifest parentManifest;
     private long imagesBegun;
 
     public ImageBuilder(
             Repository repository,
             LiveTree tree,
+            int store,
             LogWriter log,
             Accounts accounts,
-            Baseline baseline,
+            Parent parent,
             PageAudit audit,
             Progress progress) {
         this.audit = audit;
@@ -78,14 +89,19 @@ public final class ImageBuilder {
         this.log = log;
         this.accounts = accounts;
         this.progress = progress;
-        this.parent = baseline.parent();
-        this.dirtyBitsAreExact = baseline.exact();
+        this.store = store;
+        this.parent = parent;
+    }
+
+    /** Only while no image is being built. */
+    public Parent parent() {
+        return parent;
     }
 
     /** {@code awaitTurn} hears the size of each object, and may hold it back. */
     Built build(ImagePlan plan, BooleanSupplier awaited, LongConsumer awaitTurn) {
-        Snapshot snapshot = tree.snapshot(plan, log::end);
-        ImageId id = new ImageId(snapshot.position().epoch(), ++imagesBegun);
+        ImageId id = new ImageId(log.positionOf(log.end()).epoch(), ++imagesBegun);
+        Snapshot snapshot = tree.snapshot(store, plan, log::end);
         boolean stored = false;
         try (PackWriter packs =
                 new PackWriter(
@@ -99,7 +115,8 @@ public final class ImageBuilder {
             addPages(snapshot, base == null, packs);
             audit.recheck();
             snapshot.settle();
-            LogPosition until = log.end();
+            LogPoint from = plan.from().orElse(snapshot.position());
+            LogPoint until = log.end();
             Instant completed = repository.platform().now();
             entries.addAll(snapshot.entries());
             entries.sort(Comparator.comparing(Manifest.Entry::path));
@@ -107,9 +124,9 @@ public final class ImageBuilder {
                     new Manifest(
                             id,
                             base == null ? null : base.id(),
-                            plan.from().orElse(snapshot.position()),
-                            snapshot.position(),
-                            until,
+                            log.positionOf(from),
+                            log.positionOf(snapshot.position()),
+                            log.positionOf(until),
                             1 + (base == null ? 0 : base.chainLinks()),
                             packs.pages() + (base == null ? 0 : base.chainPages()),
                             tree.nextFileId(),
@@ -120,17 +137,12 @@ public final class ImageBuilder {
             byte[] object = manifest.encode(repository.writer(key));
             awaitTurn.accept(object.length);
             repository.writeOwn(key, object);
-            parent = manifest;
+            parent = new Parent(id, true);
+            parentManifest = manifest;
             stored = true;
             long bytes = manifest.packs().stream().mapToLong(Manifest.Pack::sizeBytes).sum();
             return new Built(
-                    id,
-                    base == null,
-                    manifest.from(),
-                    until,
-                    completed,
-                    packs.pages(),
-                    bytes + object.length);
+                    id, base == null, from, until, completed, packs.pages(), bytes + object.length);
         } finally {
             if (!stored) {
                 snapshot.giveBack();
@@ -169,25 +181,30 @@ public final class ImageBuilder {
 
     /** Null asks for a dump. */
     private @Nullable Manifest chooseParent(Snapshot snapshot, long attachedPages) {
-        if (parent != null && !dirtyBitsAreExact) {
-            try {
-                PageComparison.markChanged(repository, parent, snapshot, progress);
-            } catch (DamageException e) {
-                LOG.log(Logger.Level.WARNING, () -> e.problem() + "; making a full dump");
-                parent = null;
+        ImageId id = parent.id();
+        try {
+            if (id != null && parentManifest == null) {
+                parentManifest = repository.manifest(id);
             }
+            if (parentManifest != null && !parent.exact()) {
+                PageComparison.markChanged(repository, parentManifest, snapshot, progress);
+            }
+            parent = new Parent(id, true);
+        } catch (DamageException e) {
+            LOG.log(Logger.Level.WARNING, () -> e.problem() + "; making a full dump");
+            parent = Parent.NONE;
+            parentManifest = null;
         }
-        dirtyBitsAreExact = true;
-        if (parent == null || parent.chainLinks() >= MAX_CHAIN_LINKS) {
+        if (parentManifest == null || parentManifest.chainLinks() >= MAX_CHAIN_LINKS) {
             return null;
         }
-        long chainPages = parent.chainPages() + attachedPages;
+        long chainPages = parentManifest.chainPages() + attachedPages;
         long dumpPages = attachedPages;
         for (Snapshot.Item file : snapshot.files()) {
             chainPages += file.dirty().getLongCardinality();
             dumpPages += Pages.count(file.sizeBytes());
         }
-        return chainPages * 100 >= dumpPages * MAX_CHAIN_PERCENT ? null : parent;
+        return chainPages * 100 >= dumpPages * MAX_CHAIN_PERCENT ? null : parentManifest;
     }
 
     private void addPages(Snapshot snapshot, boolean dump, PackWriter packs) {

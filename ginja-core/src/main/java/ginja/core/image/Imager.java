@@ -3,9 +3,9 @@ package ginja.core.image;
 import ginja.core.FencedException;
 import ginja.core.GinjaException;
 import ginja.core.format.Chain;
-import ginja.core.format.LogPosition;
-import ginja.core.format.LogRecord;
 import ginja.core.format.RootEntry;
+import ginja.core.log.Log;
+import ginja.core.log.LogPoint;
 import ginja.core.log.LogWriter;
 import ginja.core.platform.Mutex;
 import ginja.core.platform.Platform;
@@ -27,13 +27,11 @@ public final class Imager {
     /**
      * The images at one moment.
      *
-     * @param breakReason why the log is broken, or null while it is whole
+     * @param broken null while the log is whole
      * @param error why the last image failed, if it did
      */
     public record Figures(
             RootEntry head,
-            Standing standing,
-            @Nullable String breakReason,
             @Nullable Broken broken,
             boolean holdsCommits,
             boolean running,
@@ -42,8 +40,8 @@ public final class Imager {
             long pagesUploaded,
             @Nullable String error) {}
 
-    /** How long the log has been broken, and how many commits it had by then. */
-    public record Broken(Duration age, long commitsBefore) {}
+    /** Why and for how long the log has been broken, and how many commits it had by then. */
+    public record Broken(String reason, Duration age, long commitsBefore) {}
 
     /** How a wait for an image ended. */
     public enum Outcome {
@@ -54,18 +52,22 @@ public final class Imager {
     }
 
     /** A wish for an image that begins after it was made. */
-    public record Request(long number, long failuresBefore) {}
+    public record Request(long number, long failuresBefore) {
+        /** For the image that an epoch begins with. */
+        public static final Request FIRST = new Request(1, 0);
+    }
 
     private static final Logger LOG = System.getLogger(Imager.class.getName());
     private static final Duration FIRST_PAUSE = Duration.ofMillis(250);
     private static final Duration LONGEST_PAUSE = Duration.ofMinutes(1);
     private static final Duration FOREVER = Duration.ofNanos(Long.MAX_VALUE);
 
+    private final Imagers shared;
     private final Platform platform;
     private final RootWriter roots;
     private final LogWriter log;
     private final ImageBuilder builder;
-    private final UploadLimit uploadLimit;
+
     private final ImageSchedule schedule;
     private final Mutex mutex;
     private final Mutex.Signal changed;
@@ -74,99 +76,95 @@ public final class Imager {
     private Chain chain;
 
     /** No replay may start before the last break, or need log that the newest image does not. */
-    private LogPosition earliest;
+    private LogPoint earliest;
 
-    private volatile @Nullable Instant lastCommit;
     private @Nullable Instant brokenSince;
     private long brokenNanos;
     private long commitsBeforeBreak;
     private boolean running;
-    private int commitsHeld;
+    private boolean ended;
     private long published;
     private long pagesUploaded;
     private long requests;
     private long failures;
     private @Nullable RuntimeException failure;
 
-    public Imager(
-            Platform platform,
-            RootWriter roots,
-            LogWriter log,
-            ImageBuilder builder,
-            UploadLimit uploadLimit,
-            Duration every,
-            boolean online) {
+    Imager(Imagers shared, RootWriter roots, LogWriter log, ImageBuilder builder) {
         RootEntry head = roots.head();
-        this.platform = platform;
+        Duration every = shared.every;
+        this.shared = shared;
+        this.platform = shared.platform;
         this.roots = roots;
         this.chain = head.image() == null ? Chain.EMPTY : head.image().chain();
         this.log = log;
         this.builder = builder;
-        this.uploadLimit = uploadLimit;
-        this.earliest = log.end();
-        this.mutex = platform.newMutex();
+        this.earliest = shared.log.end();
+        this.mutex = shared.mutex;
         this.changed = mutex.newSignal();
         Duration age =
                 head.image() == null
                         ? every
                         : Duration.between(head.image().completed(), platform.now());
         Duration counted = age.isNegative() || age.compareTo(every) > 0 ? every : age;
-        this.schedule = new ImageSchedule(every, online, platform.nanoTime() - counted.toNanos());
+        this.schedule =
+                new ImageSchedule(every, shared.online, platform.nanoTime() - counted.toNanos());
     }
 
     public void start(Processor processor, Observer observer) {
         platform.start("imager", () -> run(processor, observer));
     }
 
-    /** A break that the epoch's root entry already records. */
-    public void startBroken(String reason) {
-        update(() -> noteBreak(reason));
-    }
-
-    public void breakLog(String reason, boolean afterRemovals) {
-        update(
-                () -> {
-                    if (noteBreak(reason)) {
-                        log.append(new LogRecord.Break(reason, afterRemovals));
-                    }
-                    earliest = log.end();
-                });
-    }
-
-    public void stand(Standing standing) {
-        update(() -> schedule.stand(standing));
-    }
-
-    public void committed() {
-        lastCommit = platform.now();
-    }
-
-    public void checkpointEnded() {
-        update(() -> schedule.checkpointEnded(platform.nanoTime(), logSize()));
-    }
-
-    public void offer() {
-        update(() -> schedule.offer(platform.nanoTime(), logSize()));
-    }
-
-    /** Lets the thread and all who wait see that the log has stopped. */
-    public void wake() {
-        update(() -> {});
-    }
-
-    public void awaitCommitsAllowed() {
+    /** Returns once the thread has seen that the log has stopped. */
+    public void awaitEnd() {
         mutex.run(
                 () -> {
-                    commitsHeld++;
-                    try {
-                        while (schedule.holdsCommits()) {
-                            log.checkRunning();
-                            changed.await();
-                        }
-                    } finally {
-                        commitsHeld--;
+                    changed.wakeAll();
+                    while (!ended) {
+                        changed.await();
                     }
+                    shared.remove(this);
                 });
+    }
+
+    /** {@code broken} is a break that the epoch's root entry already records. */
+    void begin(Standing standing, @Nullable Broken broken) {
+        if (broken != null) {
+            noteBreak(broken.reason());
+            brokenNanos -= broken.age().toNanos();
+            commitsBeforeBreak = broken.commitsBefore();
+        }
+        stand(standing);
+    }
+
+    /** Returns whether the log needs a record of it. */
+    boolean noteBreak(String reason) {
+        if (schedule.breakReason() == null) {
+            brokenSince = platform.now();
+            brokenNanos = platform.nanoTime();
+            commitsBeforeBreak = log.commits();
+        }
+        boolean needsRecord = schedule.broke(reason);
+        announce();
+        return needsRecord;
+    }
+
+    void replayFrom(LogPoint afterBreak) {
+        earliest = afterBreak;
+    }
+
+    void stand(Standing standing) {
+        schedule.stand(standing);
+        announce();
+    }
+
+    void checkpointEnded() {
+        schedule.checkpointEnded(platform.nanoTime(), logSize());
+        changed.wakeAll();
+    }
+
+    void offer() {
+        schedule.offer(platform.nanoTime(), logSize());
+        changed.wakeAll();
     }
 
     public Request request() {
@@ -199,18 +197,11 @@ public final class Imager {
                 });
     }
 
-    /** Waits for the image that ends a break. Returns false if the database stands in the way. */
-    public boolean awaitWhole() {
-        return figures().breakReason() == null
-                || await(new Request(1, 0), FOREVER) == Outcome.PUBLISHED;
-    }
-
     /** Stops the log if a rival has written the next root entry, and returns whether one has. */
     public boolean checkForRival() {
         Optional<RootEntry.Epoch> rival = roots.findRival();
         rival.map(epoch -> "%s began epoch %d".formatted(epoch.host(), epoch.number()))
                 .ifPresent(evidence -> log.stop(new FencedException(evidence)));
-        wake();
         return rival.isPresent();
     }
 
@@ -219,11 +210,10 @@ public final class Imager {
                 () ->
                         new Figures(
                                 roots.head(),
-                                schedule.standing(),
-                                schedule.breakReason(),
                                 schedule.breakReason() == null
                                         ? null
                                         : new Broken(
+                                                schedule.breakReason(),
                                                 Duration.ofNanos(platform.nanoTime() - brokenNanos),
                                                 commitsBeforeBreak),
                                 schedule.holdsCommits(),
@@ -237,14 +227,10 @@ public final class Imager {
                                                 + GinjaException.describe(failure)));
     }
 
-    private boolean noteBreak(String reason) {
-        if (schedule.breakReason() == null) {
-            brokenSince = platform.now();
-            log.setBrokenSince(brokenSince);
-            brokenNanos = platform.nanoTime();
-            commitsBeforeBreak = log.commits();
-        }
-        return schedule.broke(reason);
+    /** Tells the log whether its store counts towards a quorum. */
+    private void announce() {
+        log.setBroken(brokenSince, schedule.holdsCommits());
+        changed.wakeAll();
     }
 
     private void run(Processor processor, Observer observer) {
@@ -262,7 +248,7 @@ public final class Imager {
             log.stop(e);
         } finally {
             log.stop(new GinjaException("the imager died", "restart Ginja with mount --reboot"));
-            wake();
+            update(() -> ended = true);
         }
     }
 
@@ -293,12 +279,12 @@ public final class Imager {
     private boolean attempt(ImageSchedule.Ticket ticket, String processor, Observer observer) {
         try {
             ImagePlan plan = observer.planImage(mutex.get(() -> earliest));
-            Instant commitBefore = lastCommit;
+            Instant commitBefore = shared.lastCommit;
             ImageBuilder.Built built =
                     builder.build(
                             plan,
                             () -> mutex.get(schedule::isAwaited),
-                            bytes -> uploadLimit.awaitTurn(bytes, this::holdsUpTheDatabase));
+                            bytes -> shared.uploadLimit.awaitTurn(bytes, this::holdsUpTheDatabase));
             chain = (built.dump() ? Chain.EMPTY : chain).with(built.id());
             update(() -> pagesUploaded += built.pages());
             Optional<RootEntry.Image> usable =
@@ -307,7 +293,8 @@ public final class Imager {
                                     schedule.isUsable(ticket)
                                             ? Optional.of(describe(built, commitBefore))
                                             : Optional.empty());
-            usable.ifPresent(image -> publish(ticket, image, processor, plan.identity()));
+            usable.ifPresent(
+                    image -> publish(ticket, image, built.from(), processor, plan.identity()));
             return usable.isPresent();
         } catch (FencedException e) {
             throw e;
@@ -332,37 +319,44 @@ public final class Imager {
     /** No limit on bandwidth is worth a database that stands still. */
     private boolean holdsUpTheDatabase() {
         log.checkRunning();
-        return mutex.get(() -> commitsHeld > 0);
+        Log.Figures all = shared.log.figures();
+        return all.holdsCommits() && !all.longestWait().isZero();
     }
 
     private RootEntry.Image describe(ImageBuilder.Built built, @Nullable Instant commitBefore) {
-        Instant commit = lastCommit;
+        Instant commit = shared.lastCommit;
         return new RootEntry.Image(
                 built.id(),
                 chain,
-                built.from(),
-                built.until(),
+                log.positionOf(built.from()),
+                log.positionOf(built.until()),
                 built.completed(),
                 brokenSince,
                 commit == null || commit.isAfter(built.completed()) ? commitBefore : commit,
                 built.pages(),
-                built.storedBytes());
+                built.storedBytes(),
+                shared.breaks,
+                built.until().sequence());
     }
 
     private void publish(
-            ImageSchedule.Ticket ticket, RootEntry.Image built, String processor, String identity) {
+            ImageSchedule.Ticket ticket,
+            RootEntry.Image built,
+            LogPoint from,
+            String processor,
+            String identity) {
         log.awaitConfirmed(built.until(), FOREVER);
         roots.addImage(processor, identity, built);
         update(
                 () -> {
-                    earliest = Collections.max(List.of(earliest, built.from()));
+                    earliest = earliest.isBefore(from) ? from : earliest;
                     published++;
                     failure = null;
                     schedule.publish(ticket);
                     if (schedule.breakReason() == null) {
                         brokenSince = null;
-                        log.setBrokenSince(null);
                     }
+                    announce();
                 });
     }
 

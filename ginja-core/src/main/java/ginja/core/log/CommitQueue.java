@@ -31,7 +31,7 @@ final class CommitQueue {
     private static final long WAIT_MEMORY_NANOS = Duration.ofMinutes(1).toNanos();
 
     /** A batch, as an uploader gets it. */
-    record Cut(long number, long confirmed, List<LogObject.Entry> entries) {}
+    record Cut(long number, long confirmed, long sequence, List<LogObject.Entry> entries) {}
 
     private static final class Batch {
         final long number;
@@ -40,6 +40,8 @@ final class CommitQueue {
         long commits;
         long firstRecordNanos;
         long firstCommitNanos;
+        long cutNanos;
+        long sequence;
         boolean awaited;
         boolean stored;
 
@@ -53,7 +55,6 @@ final class CommitQueue {
     private final Deque<Batch> uploading = new ArrayDeque<>();
     private final Deque<Batch> closed = new ArrayDeque<>();
     private Batch open = new Batch(1);
-    private long commits;
     private long confirmedCommits;
     private long confirmedObjects;
     private long heldBytes;
@@ -61,23 +62,25 @@ final class CommitQueue {
     private long totalBytes;
     private @Nullable Long commitWaitedNanos;
 
-    CommitQueue(long epoch, Limits limits) {
+    /** It takes no account of the mount's first {@code commits}. */
+    CommitQueue(long epoch, Limits limits, long commits) {
+
+        this.confirmedCommits = commits;
         this.epoch = epoch;
         this.limits = limits;
     }
 
     /**
-     * Sets room aside for a change. If there is none, the open batch becomes due. Only records are
-     * waited for: a reservation may be the caller's own, or wait for a lock that the caller holds.
+     * Whether there is room for a change. If there is none, the open batch becomes due. Only
+     * records are waited for: a reservation may be the caller's own, or wait for a lock that the
+     * caller holds.
      */
-    boolean tryReserve(long bytes, boolean bulk, long nowNanos) {
+    boolean asksRoom(long bytes, boolean bulk, long nowNanos) {
         long room = bulk ? limits.queueBytes() * bulkPercent(nowNanos) / 100 : limits.queueBytes();
         if (heldBytes > reservedBytes && heldBytes + bytes > room) {
             hurry();
             return false;
         }
-        heldBytes += bytes;
-        reservedBytes += bytes;
         return true;
     }
 
@@ -87,19 +90,28 @@ final class CommitQueue {
                 : BULK_PERCENT;
     }
 
-    void release(long bytes) {
-        heldBytes -= bytes;
-        reservedBytes -= bytes;
+    /** Sets room aside, or gives it back if negative. */
+    void reserve(long bytes) {
+        heldBytes += bytes;
+        reservedBytes += bytes;
+    }
+
+    /** Frees the records. What is known of them stays. */
+    void discard() {
+        closed.forEach(batch -> batch.entries = List.of());
+        open.entries = List.of();
+        heldBytes = 0;
     }
 
     /** Returns whether the time at which the next batch is due may have changed. */
-    boolean append(LogObject.Entry entry, long nowNanos) {
+    boolean append(LogObject.Entry entry, long sequence, long nowNanos) {
         long bytes = RECORD_OVERHEAD_BYTES + payloadBytes(entry.record());
         boolean first = open.entries.isEmpty();
         if (first) {
             open.firstRecordNanos = nowNanos;
         }
         open.entries.add(entry);
+        open.sequence = sequence;
         open.bytes += bytes;
         heldBytes += bytes;
         totalBytes += bytes;
@@ -108,9 +120,7 @@ final class CommitQueue {
                 open.firstCommitNanos = nowNanos;
             }
             open.commits += commit.count();
-            commits += commit.count();
-        }
-        // A restore that ends at a break should be able to say so.
+        } // A restore that ends at a break should be able to say so.
         open.awaited |= entry.record() instanceof LogRecord.Break;
         if (open.bytes >= limits.batchBytes()) {
             close();
@@ -142,7 +152,8 @@ final class CommitQueue {
         }
         Batch batch = closed.remove();
         uploading.add(batch);
-        Cut cut = new Cut(batch.number, confirmedObjects, batch.entries);
+        batch.cutNanos = nowNanos;
+        Cut cut = new Cut(batch.number, confirmedObjects, batch.sequence, batch.entries);
         batch.entries = List.of();
         return Optional.of(cut);
     }
@@ -155,22 +166,25 @@ final class CommitQueue {
             Batch confirmed = uploading.remove();
             confirmedObjects = confirmed.number;
             confirmedCommits += confirmed.commits;
-            heldBytes -= confirmed.bytes;
+            heldBytes = Math.max(0, heldBytes - confirmed.bytes);
         }
     }
 
     /** Whether a sync that covers the first {@code covered} commits may return. */
     boolean mayAcknowledge(long covered, long nowNanos) {
         long atRisk = covered - confirmedCommits;
-        boolean may =
-                atRisk <= 0
-                        || (atRisk < limits.safety()
-                                && oldestCommitAgeNanos(nowNanos)
-                                        <= limits.safetyTimeout().toNanos());
-        if (!may) {
-            commitWaitedNanos = nowNanos;
-        }
-        return may;
+        return atRisk <= 0
+                || (atRisk < limits.safety()
+                        && oldestCommitAgeNanos(nowNanos) <= limits.safetyTimeout().toNanos());
+    }
+
+    void commitWaits(long nowNanos) {
+        commitWaitedNanos = nowNanos;
+    }
+
+    /** How long the oldest upload has been under way, or 0. */
+    long unansweredNanos(long nowNanos) {
+        return uploading.isEmpty() ? 0 : nowNanos - uploading.element().cutNanos;
     }
 
     /** The age of the oldest unconfirmed commit, or 0. */
@@ -190,12 +204,8 @@ final class CommitQueue {
         return new LogPosition(epoch, open.number, open.entries.size());
     }
 
-    long commits() {
-        return commits;
-    }
-
-    long unconfirmedCommits() {
-        return commits - confirmedCommits;
+    long confirmedCommits() {
+        return confirmedCommits;
     }
 
     long confirmedObjects() {

@@ -5,7 +5,6 @@ import ginja.core.GinjaException;
 import ginja.core.format.Keys;
 import ginja.core.format.LogObject;
 import ginja.core.format.LogPosition;
-import ginja.core.format.LogRecord;
 import ginja.core.format.RootEntry;
 import ginja.core.platform.Mutex;
 import ginja.core.platform.Platform;
@@ -13,31 +12,29 @@ import ginja.core.repository.Repository;
 import java.lang.System.Logger;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.ArrayList;
-import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
-import java.util.function.BooleanSupplier;
 import java.util.function.LongConsumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** One epoch's log: the threads and the waiting around a {@link CommitQueue}. */
+/** One epoch's log in one store: the uploaders around a {@link CommitQueue}. */
 public final class LogWriter {
     /**
      * The log at one moment.
      *
-     * @param longestWait how long the oldest waiting write or sync has waited
+     * @param confirmedCommits counted from the start of the mount
      * @param totalBytes all that was ever appended, before compression
+     * @param answers false once an upload has been unanswered for {@link Log#OUTAGE}
      * @param uploads how long each stored object took, with all its tries
      */
     public record Figures(
-            long commits,
-            long unconfirmedCommits,
+            long confirmedCommits,
             Duration oldestCommitAge,
             long unconfirmedBytes,
             long confirmedObjects,
             long totalBytes,
-            Duration longestWait,
+            boolean answers,
             Latencies uploads,
             @Nullable String error) {}
 
@@ -46,6 +43,10 @@ public final class LogWriter {
 
     private record Upload(long number, String key, byte[] object) {}
 
+    final int store;
+    final QuorumQueue.Lane lane;
+
+    private final Log log;
     private final Repository repository;
     private final Platform platform;
     private final RootEntry.Epoch epoch;
@@ -53,78 +54,49 @@ public final class LogWriter {
     private final CommitQueue queue;
     private final Mutex mutex;
     private final Mutex.Signal batchDue;
-    private final Mutex.Signal confirmed;
-    private final Mutex.Signal roomFreed;
-    private final List<Long> waitingSinceNanos = new ArrayList<>();
+    private final Mutex.Signal ended;
     private Latencies uploads = Latencies.NONE;
     private volatile @Nullable GinjaException stopped;
     private volatile @Nullable Instant brokenSince;
     private volatile @Nullable String error;
 
-    /** {@code beforeUpload} hears each object's number before the store can. */
-    public LogWriter(
+    LogWriter(
+            Log log,
+            int store,
+            QuorumQueue.Lane lane,
             Repository repository,
             RootEntry.Epoch epoch,
-            Limits limits,
             LongConsumer beforeUpload) {
+        this.log = log;
+        this.store = store;
+        this.lane = lane;
         this.repository = repository;
         this.platform = repository.platform();
         this.epoch = epoch;
         this.beforeUpload = beforeUpload;
-        this.queue = new CommitQueue(epoch.number(), limits);
-        this.mutex = platform.newMutex();
+        this.queue = lane.queue;
+        this.mutex = log.mutex;
         this.batchDue = mutex.newSignal();
-        this.confirmed = mutex.newSignal();
-        this.roomFreed = mutex.newSignal();
-        for (int i = 0; i < limits.uploaders(); i++) {
-            platform.start("uploader", this::runUploader);
-        }
+        this.ended = mutex.newSignal();
     }
 
-    /** Makes a change once the queue has room for what it will append. */
-    public <T> T withRoom(long bytes, boolean bulk, Supplier<T> change) {
-        mutex.run(
-                () ->
-                        awaitForDatabase(
-                                roomFreed,
-                                () -> queue.tryReserve(bytes, bulk, platform.nanoTime())));
-        try {
-            return change.get();
-        } finally {
-            mutex.run(
-                    () -> {
-                        queue.release(bytes);
-                        roomFreed.wakeAll();
-                    });
-        }
-    }
-
-    /** Sequences a record. It never waits: changes of any size go through {@link #withRoom}. */
-    public void append(LogRecord record) {
-        mutex.run(
+    /** The point after the newest record. It throws once this log may lack one. */
+    public LogPoint end() {
+        return mutex.get(
                 () -> {
-                    LogObject.Entry entry = new LogObject.Entry(platform.now(), record);
-                    if (queue.append(entry, platform.nanoTime())) {
-                        batchDue.wakeOne();
-                    }
+                    checkRunning();
+                    return log.end();
                 });
     }
 
-    public LogPosition end() {
-        return mutex.get(queue::end);
+    /** For a point from after this log began. */
+    public LogPosition positionOf(LogPoint point) {
+        checkRunning();
+        return Objects.requireNonNull(point.positions().get(store));
     }
 
     public long commits() {
-        return mutex.get(queue::commits);
-    }
-
-    /** Waits until a sync that covers that many commits may return. */
-    public void awaitSafety(long commits) {
-        mutex.run(
-                () ->
-                        awaitForDatabase(
-                                confirmed,
-                                () -> queue.mayAcknowledge(commits, platform.nanoTime())));
+        return log.commits();
     }
 
     /** Ships all before a point, waiting at most that long. Returns whether it is confirmed. */
@@ -134,22 +106,31 @@ public final class LogWriter {
                 () -> {
                     while (queue.confirmedObjects() < position.lastObject()) {
                         checkRunning();
+                        if (queue.end().object() <= position.lastObject()) {
+                            queue.hurry();
+                            wakeUploaderIfDue();
+                        }
                         long left = limit.toNanos() - (platform.nanoTime() - started);
                         if (left <= 0) {
                             return false;
                         }
-                        if (queue.end().object() <= position.lastObject()) {
-                            hurry();
-                        }
-                        confirmed.await(left);
+                        log.confirmed.await(left);
                     }
                     return true;
                 });
     }
 
-    /** Labels the next batches, for those who list the store. */
-    public void setBrokenSince(@Nullable Instant time) {
-        brokenSince = time;
+    /** {@code since} is null while the log is whole. It labels batches, for those who list them. */
+    public void setBroken(@Nullable Instant since, boolean holdsCommits) {
+        brokenSince = since;
+        mutex.run(
+                () -> {
+                    if (lane.broken != (since != null) || lane.holdsCommits != holdsCommits) {
+                        lane.broken = since != null;
+                        lane.holdsCommits = holdsCommits;
+                        log.wakeWaiters();
+                    }
+                });
     }
 
     public Figures figures() {
@@ -157,36 +138,29 @@ public final class LogWriter {
                 () -> {
                     long now = platform.nanoTime();
                     return new Figures(
-                            queue.commits(),
-                            queue.unconfirmedCommits(),
+                            queue.confirmedCommits(),
                             Duration.ofNanos(queue.oldestCommitAgeNanos(now)),
                             queue.heldBytes(),
                             queue.confirmedObjects(),
                             queue.totalBytes(),
-                            Duration.ofNanos(
-                                    waitingSinceNanos.isEmpty()
-                                            ? 0
-                                            : now - waitingSinceNanos.get(0)),
+                            lane.answers(now),
                             uploads,
                             error);
                 });
     }
 
-    /** Ends the log. Whoever waits, or comes later, gets the first reason given. */
+    /** Ends the whole mount's log, unless this store has been left behind and no longer matters. */
     public void stop(GinjaException reason) {
         mutex.run(
                 () -> {
                     if (stopped == null) {
-                        stopped = reason;
+                        log.stop(reason);
                     }
-                    batchDue.wakeAll();
-                    confirmed.wakeAll();
-                    roomFreed.wakeAll();
                 });
     }
 
-    public Optional<GinjaException> stopReason() {
-        return Optional.ofNullable(stopped);
+    public boolean isRunning() {
+        return stopped == null;
     }
 
     public void checkRunning() {
@@ -196,32 +170,43 @@ public final class LogWriter {
         }
     }
 
-    private void awaitForDatabase(Mutex.Signal signal, BooleanSupplier mayProceed) {
-        checkRunning();
-        if (mayProceed.getAsBoolean()) {
-            return;
-        }
-        Long since = platform.nanoTime();
-        waitingSinceNanos.add(since);
-        try {
-            hurry();
-            do {
-                // Asking for room can make a batch due.
-                wakeUploaderIfDue();
-                signal.await();
-                checkRunning();
-            } while (!mayProceed.getAsBoolean());
-        } finally {
-            waitingSinceNanos.remove(since);
+    /** Returns once the mount's log has stopped, or has left this store behind. */
+    public void awaitEnd() {
+        mutex.run(
+                () -> {
+                    while (stopped == null) {
+                        ended.await();
+                    }
+                });
+    }
+
+    void start(int uploaders) {
+        for (int i = 0; i < uploaders; i++) {
+            platform.start("uploader", this::runUploader);
         }
     }
 
-    private void hurry() {
-        queue.hurry();
-        wakeUploaderIfDue();
+    void append(LogObject.Entry entry, long sequence, long nowNanos) {
+        if (queue.append(entry, sequence, nowNanos)) {
+            batchDue.wakeOne();
+        }
     }
 
-    private void wakeUploaderIfDue() {
+    void leaveBehind() {
+        halt(
+                new GinjaException(
+                        repository.store().location()
+                                + " was down for longer than its log fits in memory",
+                        "it catches up by itself once it is back"));
+    }
+
+    void halt(GinjaException reason) {
+        stopped = reason;
+        batchDue.wakeAll();
+        ended.wakeAll();
+    }
+
+    void wakeUploaderIfDue() {
         if (queue.nanosUntilDue(platform.nanoTime()) <= 0) {
             batchDue.wakeOne();
         }
@@ -240,10 +225,9 @@ public final class LogWriter {
                         });
                 mutex.run(
                         () -> {
-                            queue.stored(upload.number());
                             uploads = uploads.with(Duration.ofNanos(platform.nanoTime() - began));
-                            confirmed.wakeAll();
-                            roomFreed.wakeAll();
+                            queue.stored(upload.number());
+                            log.wakeWaiters();
                         });
             }
         } catch (GinjaException e) {
@@ -259,7 +243,8 @@ public final class LogWriter {
         String key = Keys.log(epoch.number(), cut.number());
         Instant last = cut.entries().get(cut.entries().size() - 1).time();
         LogObject.Header header =
-                new LogObject.Header(epoch.writer(), cut.confirmed(), last, brokenSince);
+                new LogObject.Header(
+                        epoch.writer(), cut.confirmed(), cut.sequence(), last, brokenSince);
         return new Upload(
                 cut.number(),
                 key,

@@ -1,20 +1,22 @@
 package ginja.core.mount;
 
 import ginja.core.GinjaException;
+import ginja.core.UsageException;
 import ginja.core.format.Keys;
-import ginja.core.format.RootEntry;
 import ginja.core.processor.Processor;
 import ginja.core.repository.Repository;
-import ginja.core.repository.Takeover;
+import ginja.core.store.Answers;
 import ginja.core.store.RetryingStore;
 import ginja.core.store.StoredObject;
 import ginja.core.tree.Baseline;
 import ginja.core.tree.LiveTree;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
 
-/** Protects a directory for the first time, in an empty store. */
+/** Protects a directory for the first time, in empty stores. All of them must answer. */
 public final class Boot implements Startup {
     private final Setup setup;
     private final Processor processor;
@@ -29,11 +31,15 @@ public final class Boot implements Startup {
     public static Boot check(Setup setup) {
         Processor processor = setup.processors().detect(setup.disk());
         Processor.Inspection inspection = processor.inspect(setup.disk());
-        Repository.firstContent(setup.store())
-                .ifPresent(
-                        object -> {
-                            throw notEmpty(setup.store(), object);
-                        });
+        Answers.of(setup.platform(), setup.stores(), Repository::firstContent)
+                .requireAll()
+                .values()
+                .forEach(
+                        (store, content) ->
+                                content.ifPresent(
+                                        object -> {
+                                            throw notEmpty(store, object);
+                                        }));
         return new Boot(setup, processor, inspection);
     }
 
@@ -47,8 +53,7 @@ public final class Boot implements Startup {
         return new GinjaException(
                 "cannot boot: %s is not empty: it already holds a database"
                         .formatted(store.location()),
-                "use --reboot if it is this directory's, --recover to restore it, or give --store"
-                        + " an empty prefix");
+                "use --reboot if it is this directory's, --recover to restore it, or give --store an empty prefix");
     }
 
     @Override
@@ -59,29 +64,33 @@ public final class Boot implements Startup {
     @Override
     public Protection start() {
         LiveTree tree = Protection.scan(setup, processor, Baseline.NONE);
-        Optional<Repository> interrupted =
-                Repository.find(setup.store(), setup.platform(), setup.passphrase());
-        interrupted.ifPresent(Repository::requireFencing);
-        Repository repository =
-                interrupted.orElseGet(
-                        () ->
-                                Repository.create(
-                                        setup.store(),
-                                        setup.platform(),
-                                        setup.passphrase(),
-                                        setup.keyCost()));
-        setup.store().setPatience(RetryingStore.Patience.WORKING);
-        // An interrupted boot's root entry may still land, and must then be recognised as ours.
-        UUID writer =
-                interrupted
-                        .flatMap(unused -> LocalState.read(setup.disk()))
-                        .filter(state -> state.repository().equals(repository.id()))
-                        .map(state -> state.claim().writer())
-                        .orElseGet(setup.platform()::randomId);
-        LocalState.of(repository.id(), writer).write(setup.disk());
-        RootEntry head =
-                new Takeover(repository, writer, setup.host(), setup.retain())
-                        .first(processor.name(), inspection.identity());
-        return Protection.start(setup, repository, head, tree, Baseline.NONE, false);
+        Election election = new Election(setup, new StateFile(setup.disk(), setup.platform()));
+        // One by one, so that two names for one store show as such.
+        Map<UUID, Repository> repositories = new LinkedHashMap<>();
+        for (RetryingStore store : setup.stores()) {
+            Repository repository = election.prepare(store, Optional.empty());
+            Repository twin = repositories.put(repository.id(), repository);
+            if (twin != null) {
+                throw new UsageException(
+                        "%s and %s are one store"
+                                .formatted(twin.store().location(), store.location()),
+                        "name each store once");
+            }
+        }
+        // An interrupted boot has left the same keys, and so has the same family.
+        UUID family = repositories.keySet().iterator().next();
+        Term term =
+                new Term(
+                        family,
+                        election.states().generation(family) + 1,
+                        setup.retain(),
+                        processor.name(),
+                        inspection.identity());
+        Vote empty = new Vote(Vote.Kind.EMPTY, Optional.empty(), "");
+        List<Seat> seats =
+                repositories.values().stream()
+                        .map(repository -> election.claim(repository, empty, term, null))
+                        .toList();
+        return new Protection(election, tree, Baseline.NONE).serve(term, seats);
     }
 }

@@ -1,6 +1,6 @@
 package ginja.core.mount;
 
-import ginja.core.disk.Disk;
+import ginja.core.GinjaException;
 import ginja.core.format.Hash;
 import ginja.core.platform.Mutex;
 import ginja.core.platform.Platform;
@@ -14,16 +14,18 @@ final class Ceiling {
     private static final long STEP_NANOS = 1_000_000_000;
     private static final long MAX_HEADROOM = 64;
 
-    private final Disk disk;
+    private final StateFile file;
     private final Platform platform;
     private final Mutex mutex;
     private LocalState state;
     private long highest;
     private long headroom;
     private long writtenNanos;
+    private boolean retired;
 
-    Ceiling(Disk disk, Platform platform, LocalState state) {
-        this.disk = disk;
+    Ceiling(StateFile file, Platform platform, LocalState state) {
+        file.write(state);
+        this.file = file;
         this.platform = platform;
         this.mutex = platform.newMutex();
         this.state = state;
@@ -34,6 +36,9 @@ final class Ceiling {
     void cover(long object) {
         mutex.run(
                 () -> {
+                    if (retired) {
+                        throw new GinjaException("the epoch has ended", "none is needed");
+                    }
                     highest = Math.max(highest, object);
                     boolean recent = platform.nanoTime() - writtenNanos < STEP_NANOS;
                     if (object > state.claim().ceiling() || !recent) {
@@ -47,7 +52,8 @@ final class Ceiling {
     void tighten() {
         mutex.run(
                 () -> {
-                    if (state.claim().ceiling() > highest
+                    if (!retired
+                            && state.claim().ceiling() > highest
                             && platform.nanoTime() - writtenNanos >= STEP_NANOS) {
                         write(state.withCeiling(highest));
                     }
@@ -57,18 +63,20 @@ final class Ceiling {
     /** The last write of a mount. */
     void close(@Nullable Hash fingerprint) {
         mutex.run(
-                () ->
-                        write(
-                                new LocalState(
-                                        state.repository(),
-                                        state.withCeiling(highest).claim(),
-                                        null,
-                                        false,
-                                        fingerprint)));
+                () -> {
+                    if (!retired) {
+                        write(state.withCeiling(highest).withClean(fingerprint));
+                    }
+                });
+    }
+
+    /** The file is about to get the claim of a later epoch, which this must not overwrite. */
+    void retire() {
+        mutex.run(() -> retired = true);
     }
 
     private void write(LocalState changed) {
-        changed.write(disk);
+        file.write(changed);
         state = changed;
         writtenNanos = platform.nanoTime();
     }

@@ -1,40 +1,43 @@
 package ginja.core.mount;
 
 import ginja.core.FencedException;
+import ginja.core.GinjaException;
 import ginja.core.format.CorruptPage;
 import ginja.core.image.Imager;
-import ginja.core.log.LogWriter;
+import ginja.core.log.Log;
 import ginja.core.processor.Standing;
-import ginja.core.store.RetryingStore;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Collections;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
- * How a mount is doing.
+ * How a mount is doing. Commits and time at risk are those of the quorum's last store.
  *
  * @param reasons why the state is not {@link State#PROTECTED}
- * @param errors what is failing and being tried again, whatever the state
+ * @param warnings what does not put a commit at risk, but should be seen to
  */
 public record Health(
         State state,
         List<String> reasons,
-        List<String> errors,
-        LogWriter.Figures log,
-        Imager.Figures images,
+        List<String> warnings,
+        long commitsAtRisk,
+        Duration timeAtRisk,
+        Log.Figures log,
         Checkpoints.Figures checkpoints,
-        Housekeeper.Figures collection,
         List<CorruptPage> corruptPages,
-        RetryingStore.Usage usage) {
+        List<StoreHealth> stores) {
 
     public enum State {
         PROTECTED,
         /** The promise holds, at the price of commits that wait. */
         STALLED,
-        /** The store could not restore what the database is acknowledging. */
+        /** The stores could not restore what the database is acknowledging. */
         UNPROTECTED,
         FENCED
     }
@@ -42,57 +45,29 @@ public record Health(
     /** At S=1 every commit waits a little, and that is no stall. */
     private static final Duration STALL = Duration.ofSeconds(2);
 
-    /** What does not put a commit at risk, but should be seen to. */
-    public List<String> warnings() {
-        List<String> warnings = new ArrayList<>(images.standing().warnings());
-        Stream.ofNullable(collection.warning()).forEach(warnings::add);
-        corruptPages.stream()
-                .limit(1)
-                .forEach(
-                        page ->
-                                warnings.add(
-                                        "%s%s is corrupt by the database's checksum, and the store's images have it so: restore an earlier time before that expires"
-                                                .formatted(
-                                                        page,
-                                                        corruptPages.size() == 1
-                                                                ? ""
-                                                                : ", the first of %d,"
-                                                                        .formatted(
-                                                                                corruptPages
-                                                                                        .size()))));
-        return warnings;
+    /** What is failing and being tried again, whatever the state. */
+    public List<String> errors() {
+        return stores.stream().flatMap(store -> store.errors().stream()).distinct().toList();
     }
 
-    /** Behind a break, even the commits that the store has cannot be restored. */
-    public long commitsAtRisk() {
-        return Math.max(
-                log.unconfirmedCommits(),
-                images.broken() == null ? 0 : log.commits() - images.broken().commitsBefore());
-    }
-
-    public Duration timeAtRisk() {
-        return images.broken() == null || commitsAtRisk() == 0
-                ? log.oldestCommitAge()
-                : Collections.max(List.of(log.oldestCommitAge(), images.broken().age()));
-    }
-
-    static Health assess(
-            Setup setup,
-            LogWriter writer,
-            Imager imager,
-            Checkpoints.Figures checkpoints,
-            Housekeeper.Figures collection,
-            List<CorruptPage> corruptPages) {
-        LogWriter.Figures log = writer.figures();
-        Imager.Figures images = imager.figures();
-        List<String> errors = new ArrayList<>(setup.store().errors());
-        Stream.of(log.error(), images.error()).filter(Objects::nonNull).forEach(errors::add);
-        List<String> unprotected = unprotected(images);
-        List<String> stalled = stalled(setup, log, images);
+    static Health assess(Parts parts, List<StoreHealth> stores, Checkpoints.Figures checkpoints) {
+        Setup setup = parts.setup();
+        Log.Figures log = parts.log().figures();
+        Standing standing = parts.imagers().standing();
+        Optional<GinjaException> stopped = parts.log().stopReason();
+        StoreHealth deciding =
+                stores.stream()
+                        .sorted(
+                                Comparator.comparingLong(StoreHealth::commitsAtRisk)
+                                        .thenComparing(StoreHealth::state))
+                        .toList()
+                        .get(setup.quorum() - 1);
+        List<String> unprotected = unprotected(setup, log, standing, stores);
+        List<String> stalled = stalled(setup, log, stores, deciding);
         List<String> reasons = new ArrayList<>();
-        writer.stopReason().ifPresent(reason -> reasons.add(reason.problem()));
+        stopped.ifPresent(reason -> reasons.add(reason.problem()));
         State state = State.PROTECTED;
-        if (writer.stopReason().filter(FencedException.class::isInstance).isPresent()) {
+        if (stopped.filter(FencedException.class::isInstance).isPresent()) {
             state = State.FENCED;
         } else if (!reasons.isEmpty() || !unprotected.isEmpty()) {
             state = State.UNPROTECTED;
@@ -103,50 +78,125 @@ public record Health(
             reasons.addAll(unprotected);
             reasons.addAll(stalled);
         }
+        List<CorruptPage> corrupt = parts.audit().corruptPages();
         return new Health(
                 state,
                 reasons,
-                errors,
+                warnings(standing, stores, corrupt),
+                deciding.commitsAtRisk(),
+                deciding.timeAtRisk(),
                 log,
-                images,
                 checkpoints,
-                collection,
-                corruptPages,
-                setup.store().usage());
+                corrupt,
+                stores);
     }
 
-    private static List<String> unprotected(Imager.Figures images) {
-        Standing standing = images.standing();
-        List<String> reasons = new ArrayList<>(standing.hazards());
-        if (images.breakReason() == null || images.holdsCommits() || !reasons.isEmpty()) {
-            return reasons;
+    private static List<String> unprotected(
+            Setup setup, Log.Figures log, Standing standing, List<StoreHealth> stores) {
+        if (!standing.hazards().isEmpty()) {
+            return standing.hazards();
         }
+        List<String> reasons = new ArrayList<>();
         String wayOn = "an image is on its way";
         if (standing.obstacle() != null) {
             wayOn = standing.obstacle();
         } else if (standing.activity() == Standing.Activity.MAINTENANCE) {
             wayOn = "an image is made when the server starts, or at ginja flush";
         }
-        reasons.add(images.breakReason() + "; " + wayOn);
+        if (log.broken()) {
+            reasons.addAll(
+                    breaks(stores, images -> log.continuing() || !images.holdsCommits(), wayOn));
+        }
+        if (log.continuing() && (reasons.isEmpty() || !down(stores).isEmpty())) {
+            reasons.add(
+                    "%s does not answer, and --on-outage continue lets commits go on"
+                            .formatted(down(stores).isEmpty() ? setup.location() : down(stores)));
+        }
+        if (log.exposed() && reasons.isEmpty()) {
+            reasons.add(
+                    "commits were acknowledged that %s cannot restore yet"
+                            .formatted(setup.location()));
+        }
         return reasons;
     }
 
-    private static List<String> stalled(Setup setup, LogWriter.Figures log, Imager.Figures images) {
+    private static List<String> stalled(
+            Setup setup, Log.Figures log, List<StoreHealth> stores, StoreHealth deciding) {
         List<String> reasons = new ArrayList<>();
-        if (images.holdsCommits()) {
-            reasons.add(images.breakReason() + "; commits wait for the image that is on its way");
+        if (log.continuing()) {
+            return reasons;
         }
-        if (log.longestWait().compareTo(STALL) >= 0
-                || log.oldestCommitAge().compareTo(setup.limits().safetyTimeout().plus(STALL))
-                        > 0) {
+        if (log.broken()) {
+            reasons.addAll(
+                    breaks(
+                            stores,
+                            Imager.Figures::holdsCommits,
+                            "commits wait for the image that is on its way"));
+        }
+        StoreHealth.Epoch epoch = deciding.epoch();
+        boolean waits =
+                log.holdsCommits() ? reasons.isEmpty() : log.longestWait().compareTo(STALL) >= 0;
+        if (waits
+                || (epoch != null
+                        && epoch.log()
+                                        .oldestCommitAge()
+                                        .compareTo(setup.limits().safetyTimeout().plus(STALL))
+                                > 0)) {
             reasons.add(
                     "commits wait for %s, which has not confirmed %d of them (the limit is %d) for %d s"
                             .formatted(
-                                    setup.store().location(),
-                                    log.unconfirmedCommits(),
+                                    down(stores).isEmpty() ? deciding.location() : down(stores),
+                                    deciding.commitsAtRisk(),
                                     setup.limits().safety(),
-                                    log.oldestCommitAge().toSeconds()));
+                                    deciding.timeAtRisk().toSeconds()));
         }
         return reasons;
+    }
+
+    private static List<String> breaks(
+            List<StoreHealth> stores, Predicate<Imager.Figures> test, String wayOn) {
+        return stores.stream()
+                .flatMap(store -> store.broken().filter(test).stream())
+                .map(images -> Objects.requireNonNull(images.broken()).reason() + "; " + wayOn)
+                .distinct()
+                .toList();
+    }
+
+    private static String down(List<StoreHealth> stores) {
+        return stores.stream()
+                .filter(store -> store.state() == StoreHealth.State.DOWN)
+                .map(StoreHealth::location)
+                .collect(Collectors.joining(" or "));
+    }
+
+    private static List<String> warnings(
+            Standing standing, List<StoreHealth> stores, List<CorruptPage> corrupt) {
+        List<String> warnings = new ArrayList<>(standing.warnings());
+        for (StoreHealth store : stores) {
+            if (stores.size() > 1 && store.state() != StoreHealth.State.CURRENT) {
+                warnings.add(
+                        "%s is %s, and lacks %d commits"
+                                .formatted(
+                                        store.location(),
+                                        store.state() == StoreHealth.State.DOWN
+                                                ? "down"
+                                                : "catching up",
+                                        store.commitsAtRisk()));
+            }
+            Stream.ofNullable(store.epoch())
+                    .map(epoch -> epoch.collection().warning())
+                    .filter(Objects::nonNull)
+                    .forEach(warnings::add);
+        }
+        if (!corrupt.isEmpty()) {
+            warnings.add(
+                    "%s%s is corrupt by the database's checksum, and the store's images have it so: restore an earlier time before that expires"
+                            .formatted(
+                                    corrupt.get(0),
+                                    corrupt.size() == 1
+                                            ? ""
+                                            : ", the first of %d,".formatted(corrupt.size())));
+        }
+        return warnings;
     }
 }

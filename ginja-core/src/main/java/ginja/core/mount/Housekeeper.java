@@ -7,7 +7,6 @@ import ginja.core.platform.Platform;
 import ginja.core.repository.Collector;
 import ginja.core.repository.Repository;
 import java.lang.System.Logger;
-import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
 /** Collects garbage while mounted: once at the start, and then after each root entry. */
@@ -72,9 +71,8 @@ public final class Housekeeper {
                                 lastWarning));
     }
 
-    /** What is left after that long, the next mount collects. */
-    void awaitIdle(Duration limit) {
-        long deadline = platform.nanoTime() + limit.toNanos();
+    /** What is left by then, the next mount collects. */
+    void awaitIdle(long deadline) {
         mutex.run(
                 () -> {
                     while ((wanted || running) && !stopped && deadline - platform.nanoTime() > 0) {

@@ -1,14 +1,12 @@
 package ginja.core.mount;
 
 import ginja.core.GinjaException;
-import ginja.core.disk.Access;
 import ginja.core.disk.DataDirectory;
 import ginja.core.disk.Disk;
 import ginja.core.disk.FileType;
-import ginja.core.disk.OpenFile;
 import ginja.core.disk.RelativePath;
 import ginja.core.format.Hash;
-import ginja.core.format.Pages;
+import ginja.core.format.RootEntry;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.security.MessageDigest;
@@ -21,15 +19,18 @@ import java.util.zip.CRC32C;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The hidden file that ties a directory to its repository. It is how a reboot tells the directory
- * that last wrote from a stale copy of it.
+ * Ties a directory to one of its repositories, in the {@link StateFile}. It is how a reboot tells
+ * the directory that last wrote from a stale copy of it.
  *
+ * @param generation the highest under which the directory had had a quorum when this was written
  * @param claim the writer that this directory is, or is about to be
  * @param previous the writer that it was, until the takeover's root entry has landed
  * @param recovering whether the files are those of an unfinished recovery
  * @param clean the files' fingerprint, if the last mount ended with an image of them
  */
 record LocalState(
+        UUID family,
+        long generation,
         UUID repository,
         Claim claim,
         @Nullable Claim previous,
@@ -42,18 +43,42 @@ record LocalState(
     private static final int MAGIC = 0x474E5301; // "GNS", version 1
 
     /** One sector, overwritten in place: atomic, and possible on a full disk. */
-    private static final int BYTES = 512;
+    static final int BYTES = 512;
 
-    private static final int OWNER_ONLY = 0x180; // rw-------
     private static final Claim NO_CLAIM = new Claim(new UUID(0, 0), 0);
     private static final Hash NO_HASH = new Hash(0, 0);
 
-    static LocalState of(UUID repository, UUID writer) {
-        return new LocalState(repository, new Claim(writer, 0), null, false, null);
+    static LocalState of(UUID repository, RootEntry.Epoch epoch) {
+        return new LocalState(
+                epoch.peers().family(),
+                epoch.generation(),
+                repository,
+                new Claim(epoch.writer(), 0),
+                null,
+                false,
+                null);
     }
 
     LocalState withCeiling(long ceiling) {
-        return new LocalState(repository, new Claim(claim.writer(), ceiling), null, false, null);
+        return new LocalState(
+                family,
+                generation,
+                repository,
+                new Claim(claim.writer(), ceiling),
+                null,
+                false,
+                null);
+    }
+
+    LocalState withClean(@Nullable Hash fingerprint) {
+        return new LocalState(
+                family, generation, repository, claim, previous, recovering, fingerprint);
+    }
+
+    /** Once a recovery has won that generation, and has replaced the files. */
+    LocalState recovered(long won) {
+        return new LocalState(
+                family, won, repository, recovering ? claim : NO_CLAIM, null, false, null);
     }
 
     /** The claim that a root entry's writer has on this directory, if any. */
@@ -61,30 +86,6 @@ record LocalState(
         return Stream.concat(Stream.of(claim), Stream.ofNullable(previous))
                 .filter(candidate -> candidate.writer().equals(writer))
                 .findFirst();
-    }
-
-    /** Empty if there is no file, or only what a crash left of its creation. */
-    static Optional<LocalState> read(Disk disk) {
-        return disk.read(DataDirectory.STATE_FILE, 0, BYTES)
-                .filter(bytes -> !Pages.isZero(bytes, 0, bytes.length))
-                .map(LocalState::decode);
-    }
-
-    void write(Disk disk) {
-        boolean exists = disk.find(DataDirectory.STATE_FILE).isPresent();
-        try (OpenFile file =
-                exists
-                        ? disk.open(DataDirectory.STATE_FILE, Access.WRITE)
-                        : disk.create(
-                                DataDirectory.STATE_FILE,
-                                OWNER_ONLY,
-                                disk.status(RelativePath.ROOT).owner())) {
-            file.writeFully(encode(), 0);
-            file.sync(exists);
-        }
-        if (!exists) {
-            disk.syncDirectory(RelativePath.ROOT);
-        }
     }
 
     /** Changes with any file's name, inode, size or change time. */
@@ -109,7 +110,7 @@ record LocalState(
 
     ByteBuffer encode() {
         ByteBuffer bytes = ByteBuffer.allocate(BYTES).putInt(MAGIC);
-        putId(bytes, repository);
+        putId(putId(bytes, family).putLong(generation), repository);
         for (Claim each : List.of(claim, Objects.requireNonNullElse(previous, NO_CLAIM))) {
             putId(bytes, each.writer()).putLong(each.ceiling());
         }
@@ -128,12 +129,16 @@ record LocalState(
                             .formatted(DataDirectory.STATE_FILE),
                     "remove it, and protect the directory with --boot under a new prefix");
         }
+        UUID family = getId(bytes);
+        long generation = bytes.getLong();
         UUID repository = getId(bytes);
         Claim claim = new Claim(getId(bytes), bytes.getLong());
         Claim previous = new Claim(getId(bytes), bytes.getLong());
         boolean recovering = bytes.get() != 0;
         Hash clean = new Hash(bytes.getLong(), bytes.getLong());
         return new LocalState(
+                family,
+                generation,
                 repository,
                 claim,
                 previous.equals(NO_CLAIM) ? null : previous,

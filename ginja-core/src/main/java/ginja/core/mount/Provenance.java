@@ -51,7 +51,8 @@ final class Provenance {
         this.processor = processors.named(catalog.head().processor());
         this.disk = disk;
         this.seed = seed;
-        this.state = LocalState.read(disk);
+        StateFile states = new StateFile(disk, repository.platform());
+        this.state = states.of(repository.id()).or(() -> states.all().stream().findFirst());
     }
 
     /** Why the files are not known to be the store's database, if they are not. */

@@ -1,123 +1,263 @@
 package ginja.core.mount;
 
-import ginja.core.FencedException;
 import ginja.core.GinjaException;
+import ginja.core.disk.DataDirectory;
+import ginja.core.format.Hash;
+import ginja.core.format.ImageId;
+import ginja.core.format.Manifest;
 import ginja.core.format.RootEntry;
+import ginja.core.log.OnOutage;
 import ginja.core.processor.Processor;
-import ginja.core.repository.LogEnd;
-import ginja.core.repository.LogScanner;
+import ginja.core.repository.Holding;
 import ginja.core.repository.Repository;
 import ginja.core.repository.Rereading;
-import ginja.core.repository.RootChain;
-import ginja.core.repository.Takeover;
+import ginja.core.store.Answers;
 import ginja.core.store.RetryingStore;
 import ginja.core.tree.Baseline;
 import ginja.core.tree.LiveTree;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.UUID;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.function.BiFunction;
+import java.util.function.Predicate;
 
-/** Goes on protecting the directory that last wrote to the store. */
+/** Goes on protecting the directory that last wrote to the stores. */
 public final class Reboot implements Startup {
+    /** An election that was won. */
+    record Won(Term term, List<Seat> seats) {}
+
+    /** The newest image of a store that is the directory's own. */
+    private record Newest(Manifest image, boolean clean) {}
+
     private final Setup setup;
-    private final Repository repository;
-    private final RootEntry head;
-    private final LocalState state;
-    private final LocalState.Claim claim;
+    private final Election election;
+    private final StateFile states;
     private final Processor processor;
     private final Processor.Inspection inspection;
+    private final Answers<Optional<Holding>> survey;
+    private final Answers<Vote> votes;
+    private final boolean hasQuorum;
 
-    private Reboot(Setup setup, Repository repository, RootEntry head) {
+    private Reboot(Setup setup, Answers<Optional<Holding>> survey) {
         this.setup = setup;
-        this.repository = repository;
-        this.head = head;
+        this.survey = survey;
+        this.states = new StateFile(setup.disk(), setup.platform());
+        this.election = new Election(setup, states);
+        boolean blind = Holding.among(survey).isEmpty() && mayStartWithout(survey);
         this.processor =
-                head.identity().isEmpty()
-                        ? setup.processors().detect(setup.disk())
-                        : setup.processors().named(head.processor());
+                Optional.of(survey)
+                        .filter(seen -> !blind)
+                        .map(seen -> Holding.latest(seen).head())
+                        .filter(head -> !head.identity().isEmpty())
+                        .map(head -> setup.processors().named(head.processor()))
+                        .orElseGet(() -> setup.processors().detect(setup.disk()));
         this.inspection = processor.inspect(setup.disk());
-        checkIdentity();
-        this.state = ownState();
-        this.claim =
-                state.claimOf(head.epoch().writer())
-                        .orElseThrow(
-                                () ->
-                                        stale(
-                                                "%s took the store over at %s"
-                                                        .formatted(
-                                                                head.epoch().host(),
-                                                                head.epoch().started())));
-        checkCeiling(new LogScanner(repository).findEnd(head));
+        this.votes = canvass(survey);
+        this.hasQuorum = suffice(votes);
     }
 
     public static Reboot check(Setup setup) {
-        return check(setup, Repository.open(setup.store(), setup.platform(), setup.passphrase()));
+        return check(setup, setup.survey());
     }
 
-    static Reboot check(Setup setup, Repository repository) {
-        return Rereading.run(
-                repository,
-                new RootChain(repository).newest(),
-                head -> new Reboot(setup, repository, head));
+    static Reboot check(Setup setup, Answers<Optional<Holding>> survey) {
+        return new Reboot(setup, survey);
     }
 
     @Override
     public List<String> notes() {
-        return inspection.notes();
+        List<String> notes = new ArrayList<>(inspection.notes());
+        if (votes.failures().isEmpty()) {
+            RootEntry.Peers peers = Holding.latest(survey).peers();
+            if (Holding.among(survey).size() < peers.witnesses()) {
+                notes.add(
+                        "the last mount had %d stores with a quorum of %d, so those given cannot show whether another machine has taken over"
+                                .formatted(peers.stores(), peers.quorum()));
+            }
+        }
+        return notes;
     }
 
     @Override
     public Protection start() {
-        boolean clean =
-                state.clean() != null
-                        && processor.name().equals(head.processor())
-                        && state.clean().equals(LocalState.fingerprint(setup.disk()));
-        Baseline baseline = Rereading.run(repository, head, newest -> baseline(newest, clean));
+        Answers<Optional<Newest>> images = votes.then(setup.platform(), newestImages());
+        Map<RetryingStore, Newest> newest = new LinkedHashMap<>();
+        images.values()
+                .forEach((store, found) -> found.ifPresent(image -> newest.put(store, image)));
+        Baseline baseline = baseline(newest.values());
         LiveTree tree = Protection.scan(setup, processor, baseline);
-        repository.requireFencing();
-        setup.store().setPatience(RetryingStore.Patience.WORKING);
-        // The entry of an interrupted reboot may still land, and must then be recognised as ours.
-        UUID writer =
-                claim.equals(state.claim()) ? setup.platform().randomId() : state.claim().writer();
-        new LocalState(repository.id(), new LocalState.Claim(writer, 0), claim, false, null)
-                .write(setup.disk());
-        RootEntry entry =
-                new Takeover(repository, writer, setup.host(), setup.retain())
-                        .replace(
-                                head.epoch(),
-                                (newest, end) -> checkCeiling(end),
-                                (newest, end) -> {
-                                    checkCeiling(end);
-                                    return new Takeover.Start(
-                                            newest.image(),
-                                            end.position(),
-                                            setup.platform().now(),
-                                            0,
-                                            !clean);
-                                });
-        RootEntry.Image image = entry.image();
-        if (image != null
-                && (baseline.parent() == null || !baseline.parent().id().equals(image.id()))) {
-            // The last mount's final entry has landed late, and may have let the older image go.
-            baseline = Rereading.once(repository, entry, own -> baseline(own, clean));
-            tree = Protection.scan(setup, processor, baseline);
+        // The log names files by the tree's ids, so it follows only an image that has the same.
+        Map<RetryingStore, ImageId> clean = new HashMap<>();
+        newest.forEach(
+                (store, found) -> {
+                    if (found.clean()
+                            && Baseline.of(found.image()).inodes().equals(baseline.inodes())) {
+                        clean.put(store, found.image().id());
+                    }
+                });
+        images.failures().forEach(votes::fail);
+        Optional<Won> won =
+                hasQuorum ? elect(survey, votes, clean, this::suffice) : Optional.empty();
+        Protection protection = new Protection(election, tree, baseline);
+        return won.map(result -> protection.serve(result.term(), result.seats()))
+                .orElseGet(() -> protection.serveUntilElected(this::electLate));
+    }
+
+    /** For a mount that serves already. */
+    private Won electLate() {
+        setup.stores().forEach(store -> store.setPatience(RetryingStore.Patience.CHECKING));
+        Answers<Optional<Holding>> again = setup.survey();
+        Holding.latest(again);
+        return elect(
+                        again,
+                        canvass(again),
+                        Map.of(),
+                        answers -> {
+                            election.shortfall(answers, again)
+                                    .ifPresent(
+                                            lack -> {
+                                                throw lack;
+                                            });
+                            return true;
+                        })
+                .orElseThrow();
+    }
+
+    private Optional<Won> elect(
+            Answers<Optional<Holding>> seen,
+            Answers<Vote> cast,
+            Map<RetryingStore, ImageId> clean,
+            Predicate<Answers<?>> enough) {
+        if (!enough.test(cast)) {
+            return Optional.empty();
         }
-        return Protection.start(setup, repository, entry, tree, baseline, clean);
+        Term term =
+                Term.after(setup, seen, states.generation(Holding.latest(seen).peers().family()));
+        Answers<Repository> prepared =
+                cast.then(
+                        setup.platform(), (store, vote) -> election.prepare(store, vote.holding()));
+        if (!enough.test(prepared)) {
+            return Optional.empty();
+        }
+        Answers<Seat> seats =
+                prepared.then(
+                        setup.platform(),
+                        (store, repository) ->
+                                election.claim(
+                                        repository,
+                                        Objects.requireNonNull(cast.values().get(store)),
+                                        term,
+                                        clean.get(store)));
+        return Optional.of(new Won(term, List.copyOf(seats.values().values())))
+                .filter(won -> enough.test(seats));
     }
 
-    private Baseline baseline(RootEntry entry, boolean clean) {
-        return entry.image() == null
-                ? Baseline.NONE
-                : Baseline.of(repository.manifest(entry.image().id()), clean);
+    /** Refuses a directory that the stores show to be the wrong one. */
+    private Answers<Vote> canvass(Answers<Optional<Holding>> seen) {
+        for (Holding holding : Holding.among(seen)) {
+            checkIdentity(holding);
+            Vote.requireFamily(setup, states, holding);
+        }
+        Answers<Vote> cast =
+                seen.then(setup.platform(), (store, holding) -> Vote.of(setup, states, holding));
+        boolean known =
+                cast.values().values().stream().anyMatch(vote -> vote.kind() == Vote.Kind.OWN);
+        new LinkedHashMap<>(cast.values())
+                .forEach(
+                        (store, vote) -> {
+                            if (vote.kind() == Vote.Kind.STALE) {
+                                throw election.stale(vote.evidence());
+                            } else if (vote.kind() == Vote.Kind.CONTESTED) {
+                                cast.fail(store, election.stale(vote.evidence()));
+                            } else if (vote.kind() == Vote.Kind.BEHIND
+                                    && !known
+                                    && cast.failures().isEmpty()) {
+                                // These stores may have been left to another machine.
+                                throw election.stale(vote.evidence());
+                            }
+                        });
+        return cast;
     }
 
-    private void checkIdentity() {
-        if (head.identity().isEmpty() || head.identity().equals(inspection.identity())) {
+    /** Returns false only if the database may start without them. */
+    private boolean suffice(Answers<?> answers) {
+        Optional<GinjaException> lack = election.shortfall(answers, survey);
+        if (lack.isPresent() && !mayStartWithout(answers)) {
+            throw lack.get();
+        }
+        return lack.isEmpty();
+    }
+
+    private boolean mayStartWithout(Answers<?> answers) {
+        return setup.onOutage() == OnOutage.CONTINUE
+                && !answers.failures().isEmpty()
+                && answers.hasOnlyOutages()
+                && !states.all().isEmpty()
+                && !states.isRecovering()
+                && !DataDirectory.isEmpty(setup.disk());
+    }
+
+    private BiFunction<RetryingStore, Vote, Optional<Newest>> newestImages() {
+        Optional<Hash> fingerprint =
+                states.all().stream().anyMatch(state -> state.clean() != null)
+                        ? Optional.of(LocalState.fingerprint(setup.disk()))
+                        : Optional.empty();
+        return (store, vote) ->
+                vote.holding()
+                        .filter(own -> vote.kind() == Vote.Kind.OWN)
+                        .flatMap(
+                                own -> {
+                                    Repository repository = own.repository();
+                                    boolean clean =
+                                            processor.name().equals(own.head().processor())
+                                                    && fingerprint.isPresent()
+                                                    && states.of(repository.id())
+                                                            .map(LocalState::clean)
+                                                            .equals(fingerprint);
+                                    return Rereading.run(
+                                            repository,
+                                            own.head(),
+                                            head ->
+                                                    Optional.ofNullable(head.image())
+                                                            .map(
+                                                                    image ->
+                                                                            new Newest(
+                                                                                    repository
+                                                                                            .manifest(
+                                                                                                    image
+                                                                                                            .id()),
+                                                                                    clean)));
+                                });
+    }
+
+    /** No new file may get an id that any of the images has used. */
+    private static Baseline baseline(Collection<Newest> images) {
+        long nextFileId =
+                images.stream().mapToLong(found -> found.image().nextFileId()).max().orElse(0);
+        return images.stream()
+                .max(
+                        Comparator.comparing(Newest::clean)
+                                .thenComparingLong(found -> found.image().nextFileId()))
+                .map(found -> Baseline.of(found.image()))
+                .map(best -> new Baseline(best.parent(), best.inodes(), best.dirty(), nextFileId))
+                .orElse(Baseline.NONE);
+    }
+
+    private void checkIdentity(Holding holding) {
+        String identity = holding.head().identity();
+        if (identity.isEmpty() || identity.equals(inspection.identity())) {
             return;
         }
         if (inspection.identity().isEmpty()) {
             throw new GinjaException(
                     "cannot reboot: %s holds no database, and %s does"
-                            .formatted(setup.directory(), setup.store().location()),
+                            .formatted(setup.directory(), holding.store().location()),
                     "check that its volume is mounted; if the data is lost, use --recover");
         }
         throw new GinjaException(
@@ -125,50 +265,8 @@ public final class Reboot implements Startup {
                         .formatted(
                                 setup.directory(),
                                 inspection.identity(),
-                                setup.store().location(),
-                                head.identity()),
-                "for an upgraded or a new database, use --boot with a new prefix; the old one stays"
-                        + " restorable");
-    }
-
-    private LocalState ownState() {
-        LocalState found =
-                LocalState.read(setup.disk())
-                        .filter(candidate -> candidate.repository().equals(repository.id()))
-                        .orElseThrow(
-                                () ->
-                                        new GinjaException(
-                                                "cannot reboot: %s is not the directory that %s protects"
-                                                        .formatted(
-                                                                setup.directory(),
-                                                                setup.store().location()),
-                                                "to protect a restored copy, use --boot with a new"
-                                                        + " prefix; to take this store over, use"
-                                                        + " --recover on an empty directory"));
-        boolean stillTheWriter =
-                found.previous() != null && found.previous().writer().equals(head.epoch().writer());
-        if (found.recovering() && !stillTheWriter) {
-            throw new GinjaException(
-                    "cannot reboot: the recovery into %s did not finish"
-                            .formatted(setup.directory()),
-                    "use --recover again, with --delta or on an empty directory");
-        }
-        return found;
-    }
-
-    private void checkCeiling(LogEnd end) {
-        if (end.highest() > claim.ceiling()) {
-            throw stale(
-                    "the store has log object %d, and this directory knows of none after %d"
-                            .formatted(end.highest(), claim.ceiling()));
-        }
-    }
-
-    /** No later try can succeed, which the exit code tells a service manager. */
-    private FencedException stale(String evidence) {
-        return new FencedException(
-                "cannot reboot: %s is a stale copy: %s".formatted(setup.directory(), evidence),
-                "use --recover on an empty directory to get the newest state, or --boot with a new"
-                        + " prefix to keep this one");
+                                holding.store().location(),
+                                identity),
+                "for an upgraded or a new database, use --boot with a new prefix; the old one stays restorable");
     }
 }

@@ -1,21 +1,20 @@
 package ginja.core.mount;
 
 import ginja.core.disk.RelativePath;
-import ginja.core.format.LogPosition;
 import ginja.core.format.LogRecord;
-import ginja.core.image.Imager;
-import ginja.core.log.LogWriter;
+import ginja.core.image.Imagers;
+import ginja.core.log.Log;
+import ginja.core.log.LogPoint;
 import ginja.core.platform.Platform;
 import ginja.core.processor.Events;
 import ginja.core.processor.Standing;
 import ginja.core.tree.LiveTree;
 
 /** Takes what a processor reports to the parts that act on it. */
-record Reports(
-        Platform platform, LiveTree tree, LogWriter log, Imager imager, Checkpoints checkpoints)
+record Reports(Platform platform, LiveTree tree, Log log, Imagers imagers, Checkpoints checkpoints)
         implements Events {
     @Override
-    public LogPosition position() {
+    public LogPoint position() {
         return log.end();
     }
 
@@ -32,17 +31,17 @@ record Reports(
     @Override
     public void commits(LogRecord.Commit commit) {
         log.append(commit);
-        imager.committed();
+        imagers.committed();
     }
 
     @Override
     public void breakLog(String reason) {
-        imager.breakLog(reason, false);
+        imagers.breakLog(reason, false);
     }
 
     @Override
     public void breakLogAfterRemovals(String reason) {
-        imager.breakLog(reason, true);
+        imagers.breakLog(reason, true);
     }
 
     @Override
@@ -53,13 +52,14 @@ record Reports(
 
     @Override
     public void imageMayStart() {
-        imager.offer();
+        imagers.offer();
     }
 
     @Override
     public boolean isHoldingBack() {
         // At S=1 some sync is nearly always waiting, for a moment.
-        return log.figures().longestWait().toSeconds() > 0 || imager.figures().holdsCommits();
+        Log.Figures figures = log.figures();
+        return figures.longestWait().toSeconds() > 0 || figures.holdsCommits();
     }
 
     @Override
@@ -70,11 +70,11 @@ record Reports(
     @Override
     public void checkpointEnded() {
         checkpoints.ended(platform.nanoTime());
-        imager.checkpointEnded();
+        imagers.checkpointEnded();
     }
 
     @Override
     public void standing(Standing standing) {
-        imager.stand(standing);
+        imagers.stand(standing);
     }
 }

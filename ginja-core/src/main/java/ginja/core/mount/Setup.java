@@ -4,17 +4,25 @@ import ginja.core.Progress;
 import ginja.core.disk.Accounts;
 import ginja.core.disk.Disk;
 import ginja.core.format.KeyObject;
+import ginja.core.format.RootEntry;
 import ginja.core.image.UploadLimit;
 import ginja.core.log.Limits;
+import ginja.core.log.OnOutage;
 import ginja.core.platform.Platform;
 import ginja.core.processor.Processors;
+import ginja.core.repository.Holding;
+import ginja.core.store.Answers;
 import ginja.core.store.RetryingStore;
 import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
  * All that a mount is made of.
  *
+ * @param quorum how many of the stores must confirm a commit: more than half
  * @param disk the directory under the mount
  * @param directory its name, for messages
  * @param host this machine's name, for those who later ask who wrote
@@ -26,7 +34,9 @@ import org.jspecify.annotations.Nullable;
  */
 public record Setup(
         Platform platform,
-        RetryingStore store,
+        List<RetryingStore> stores,
+        int quorum,
+        OnOutage onOutage,
         Disk disk,
         String directory,
         Accounts accounts,
@@ -41,9 +51,20 @@ public record Setup(
         boolean online,
         Progress progress) {
 
+    public static final int MAX_STORES = RootEntry.Peers.MAX_STORES;
+
+    /** All the stores, for messages. */
+    public String location() {
+        return stores.stream().map(RetryingStore::location).collect(Collectors.joining(", "));
+    }
+
+    Answers<Optional<Holding>> survey() {
+        return Holding.survey(platform, stores, passphrase);
+    }
+
     /** Keeps the passphrase out of logs. */
     @Override
     public String toString() {
-        return directory + " on " + store.location();
+        return directory + " on " + location();
     }
 }

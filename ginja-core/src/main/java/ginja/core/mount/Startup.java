@@ -2,9 +2,11 @@ package ginja.core.mount;
 
 import ginja.core.GinjaException;
 import ginja.core.disk.DataDirectory;
+import ginja.core.repository.Holding;
 import ginja.core.repository.Repository;
-import ginja.core.repository.RootChain;
+import ginja.core.restore.Seed;
 import ginja.core.restore.Target;
+import ginja.core.store.Answers;
 import java.util.List;
 import java.util.Optional;
 
@@ -13,41 +15,44 @@ public sealed interface Startup permits Boot, Reboot, Recovery {
     /** What the user should know. */
     List<String> notes();
 
-    /** Becomes the repository's writer. Nothing else may be using the directory. */
+    /** Becomes the stores' writer. Nothing else may be using the directory. */
     Protection start();
 
     /** Boots or reboots, whichever fits, and recovers only if allowed to take over. */
     static Startup auto(Setup setup, boolean takeOver) {
-        Optional<Repository> repository =
-                Repository.find(setup.store(), setup.platform(), setup.passphrase());
-        Optional<LocalState> state = LocalState.read(setup.disk());
-        boolean ours = state.map(LocalState::repository).equals(repository.map(Repository::id));
-        if (Repository.firstContent(setup.store()).isEmpty()) {
-            if (state.isPresent() && !ours) {
+        Answers<Optional<Holding>> survey = setup.survey();
+        StateFile states = new StateFile(setup.disk(), setup.platform());
+        if (Holding.among(survey).isEmpty() && survey.failures().isEmpty()) {
+            boolean interrupted =
+                    Repository.find(setup.stores().get(0), setup.platform(), setup.passphrase())
+                            .filter(first -> states.belongsTo(first.id()))
+                            .isPresent();
+            if (!states.all().isEmpty() && !interrupted) {
                 throw new GinjaException(
                         "%s is protected by another store, and %s is empty"
-                                .formatted(setup.directory(), setup.store().location()),
+                                .formatted(setup.directory(), setup.location()),
                         "check the URL; to move to this store, use --boot");
             }
             return Boot.check(setup);
         }
-        Repository found =
-                repository.orElseGet(
-                        () -> Repository.open(setup.store(), setup.platform(), setup.passphrase()));
+        if (!DataDirectory.isEmpty(setup.disk())) {
+            return Reboot.check(setup, survey);
+        }
+        Holding latest = Holding.latest(survey);
         boolean neverHeldDatabase =
-                ours
-                        && !state.orElseThrow().recovering()
-                        && new RootChain(found).newest().identity().isEmpty();
-        if (!DataDirectory.isEmpty(setup.disk()) || neverHeldDatabase) {
-            return Reboot.check(setup, found);
+                states.belongsTo(latest.peers().family())
+                        && !states.isRecovering()
+                        && Holding.among(survey).stream()
+                                .allMatch(holding -> holding.head().identity().isEmpty());
+        if (neverHeldDatabase) {
+            return Reboot.check(setup, survey);
         }
         if (!takeOver) {
             throw new GinjaException(
                     "%s is empty, and %s holds a database"
-                            .formatted(setup.directory(), setup.store().location()),
-                    "if its volume is mounted and the data is really lost, use --recover, or add"
-                            + " --take-over");
+                            .formatted(setup.directory(), latest.store().location()),
+                    "if its volume is mounted and the data is really lost, use --recover, or add --take-over");
         }
-        return Recovery.check(setup, found, Target.LATEST);
+        return Recovery.check(setup, survey, Target.LATEST, repository -> Seed.NONE);
     }
 }

@@ -1,13 +1,13 @@
 package ginja.core.processor;
 
 import ginja.core.disk.RelativePath;
-import ginja.core.format.LogPosition;
 import ginja.core.format.LogRecord;
+import ginja.core.log.LogPoint;
 
 /** What an {@link Observer} reports to the core. None of these calls waits for the store. */
 public interface Events {
     /** The point after the newest record. */
-    LogPosition position();
+    LogPoint position();
 
     void journal(RelativePath path, long offset, byte[] bytes);
 

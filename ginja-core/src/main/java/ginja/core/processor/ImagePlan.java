@@ -2,7 +2,7 @@ package ginja.core.processor;
 
 import ginja.core.disk.FileStatus;
 import ginja.core.disk.RelativePath;
-import ginja.core.format.LogPosition;
+import ginja.core.log.LogPoint;
 import java.util.Optional;
 import java.util.function.Predicate;
 
@@ -23,7 +23,7 @@ public interface ImagePlan {
     /** For an engine whose log holds every change, so that an image is just its files. */
     record Plain(@Override String identity) implements ImagePlan {
         @Override
-        public Optional<LogPosition> from() {
+        public Optional<LogPoint> from() {
             return Optional.empty();
         }
 
@@ -40,7 +40,7 @@ public interface ImagePlan {
     String identity();
 
     /** Where the replay of journal writes starts, if that is before the image's snapshot. */
-    Optional<LogPosition> from();
+    Optional<LogPoint> from();
 
     /** Whether to leave out a file that the engine's recovery throws away. */
     boolean omits(RelativePath path, Predicate<RelativePath> exists);

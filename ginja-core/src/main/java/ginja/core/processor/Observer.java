@@ -1,7 +1,7 @@
 package ginja.core.processor;
 
 import ginja.core.disk.RelativePath;
-import ginja.core.format.LogPosition;
+import ginja.core.log.LogPoint;
 import java.nio.ByteBuffer;
 
 /**
@@ -47,5 +47,5 @@ public interface Observer {
     void tick();
 
     /** Called before an image's snapshot. Replay must not start before {@code earliest}. */
-    ImagePlan planImage(LogPosition earliest);
+    ImagePlan planImage(LogPoint earliest);
 }

@@ -242,6 +242,17 @@ public final class Repository {
                         + " machine ever writes");
     }
 
+    /** For a store that has no content. */
+    static GinjaException whyEmpty(RetryingStore store) {
+        return keyNames(store).isEmpty() ? noKey(store) : interruptedBoot(store);
+    }
+
+    static GinjaException interruptedBoot(RetryingStore store) {
+        return new GinjaException(
+                store.location() + " holds no database: its boot was interrupted",
+                "run mount --boot again");
+    }
+
     private static GinjaException noKey(RetryingStore store) {
         Optional<StoredObject> content = firstContent(store);
         if (content.isEmpty()) {

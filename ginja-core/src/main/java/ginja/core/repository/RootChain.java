@@ -1,6 +1,5 @@
 package ginja.core.repository;
 
-import ginja.core.GinjaException;
 import ginja.core.format.Keys;
 import ginja.core.format.RootEntry;
 import ginja.core.store.RetryingStore;
@@ -60,8 +59,6 @@ public final class RootChain {
         if (Repository.firstContent(store).isPresent()) {
             throw Repository.missing(Keys.root(1));
         }
-        throw new GinjaException(
-                store.location() + " holds no database: its boot was interrupted",
-                "run mount --boot again");
+        throw Repository.interruptedBoot(store);
     }
 }

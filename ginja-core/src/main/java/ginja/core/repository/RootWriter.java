@@ -55,14 +55,15 @@ public final class RootWriter {
     }
 
     /** Adds an entry if history has expired since the last, which must be only a moment old. */
-    public void expire() {
-        mutex.run(
+    public RootEntry expire() {
+        return mutex.get(
                 () -> {
                     RootEntry next = expired(next(head.retention()), Keys.root(head.index()));
                     if (Math.min(next.retention().keptFrom(), head.index())
                             > head.retention().keptFrom()) {
                         append(next);
                     }
+                    return head;
                 });
     }
 

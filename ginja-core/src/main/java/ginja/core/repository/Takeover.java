@@ -22,7 +22,20 @@ public final class Takeover {
             LogPosition point,
             Instant time,
             long cut,
-            boolean broken) {}
+            boolean broken,
+            boolean restored) {
+        /** For files that do not come from this store. */
+        public static Start atEnd(RootEntry head, LogEnd end, Instant now, boolean broken) {
+            return new Start(head.image(), end.position(), now, 0, broken, false);
+        }
+    }
+
+    /** Who takes over. */
+    public record Writer(UUID id, String host, long generation, RootEntry.Peers peers) {
+        RootEntry.Epoch epoch(long number, Instant started, RootEntry.@Nullable Branch branch) {
+            return new RootEntry.Epoch(number, generation, peers, id, host, started, branch);
+        }
+    }
 
     /** Decides, once the old log's end is known. It is asked again if the old writer interferes. */
     @FunctionalInterface
@@ -35,24 +48,22 @@ public final class Takeover {
     private final Repository repository;
     private final RootChain roots;
     private final LogScanner scanner;
-    private final UUID writer;
-    private final String host;
+    private final Writer writer;
     private final @Nullable Duration retain;
 
     /** {@code retain} is the new retention window, or null to leave it as it is. */
-    public Takeover(Repository repository, UUID writer, String host, @Nullable Duration retain) {
+    public Takeover(Repository repository, Writer writer, @Nullable Duration retain) {
         this.retain = retain;
         this.repository = repository;
         this.roots = new RootChain(repository);
         this.scanner = LogScanner.passingDamage(repository);
         this.writer = writer;
-        this.host = host;
     }
 
     /** Begins the first epoch of a repository. */
     public RootEntry first(String processor, String identity) {
         Instant now = repository.platform().now();
-        RootEntry.Epoch epoch = new RootEntry.Epoch(1, 1, writer, host, now, null);
+        RootEntry.Epoch epoch = writer.epoch(1, now, null);
         RootEntry entry =
                 new RootEntry(
                         1,
@@ -126,7 +137,7 @@ public final class Takeover {
         String key = Keys.log(epoch, object);
         return repository
                 .store()
-                .createOrGet(key, LogObject.encodeSeal(repository.writer(key), writer))
+                .createOrGet(key, LogObject.encodeSeal(repository.writer(key), writer.id()))
                 .flatMap(other -> LogObject.readHeader(repository.reader(key, other)))
                 .isEmpty();
     }
@@ -136,10 +147,13 @@ public final class Takeover {
         long index = head.index() + 1;
         RootEntry.Branch branch =
                 new RootEntry.Branch(
-                        end.position(), start.point(), start.time(), start.cut(), start.broken());
-        RootEntry.Epoch epoch =
-                new RootEntry.Epoch(
-                        index, head.epoch().generation() + 1, writer, host, now, branch);
+                        end.position(),
+                        start.point(),
+                        start.time(),
+                        start.cut(),
+                        start.broken(),
+                        start.restored());
+        RootEntry.Epoch epoch = writer.epoch(index, now, branch);
         return new RootEntry(
                 index,
                 now,

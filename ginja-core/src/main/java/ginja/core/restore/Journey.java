@@ -100,7 +100,7 @@ final class Journey<D extends Destination> implements AutoCloseable {
         Instant time =
                 Objects.requireNonNullElse(
                         done.time(), Collections.max(List.of(last, done.from())));
-        return new Takeover.Start(walked.image, walked.reached, time, done.position(), false);
+        return new Takeover.Start(walked.image, walked.reached, time, done.position(), false, true);
     }
 
     Restored outcome(List<String> moreNotes) {

@@ -158,7 +158,8 @@ public final class Restore implements AutoCloseable {
         Takeover.Start start = journey().branch();
         // The log has no record of what was rearranged, so only an image can tell of it.
         return arrangement.differs()
-                ? new Takeover.Start(start.image(), start.point(), start.time(), start.cut(), true)
+                ? new Takeover.Start(
+                        start.image(), start.point(), start.time(), start.cut(), true, true)
                 : start;
     }
 
@@ -172,8 +173,7 @@ public final class Restore implements AutoCloseable {
         Map<RelativePath, Inode> inodes = new HashMap<>();
         arrangement().names.forEach((path, item) -> inodes.put(path, item.inode));
         inodes.values().removeIf(inode -> inode.id() < 0);
-        return new Baseline(
-                files.manifest, inodes, files.replay.dirty, files.replay.nextFileId, true);
+        return new Baseline(files.manifest, inodes, files.replay.dirty, files.replay.nextFileId);
     }
 
     /** {@code atNoReturn} runs after the last check, before any file changes. */

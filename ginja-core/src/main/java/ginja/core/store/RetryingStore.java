@@ -26,6 +26,9 @@ public final class RetryingStore {
         public static final Patience WORKING =
                 new Patience(Duration.ofSeconds(45), Duration.ofSeconds(5));
 
+        /** For requests that nobody waits for any more. */
+        public static final Patience NONE = new Patience(Duration.ZERO, Duration.ZERO);
+
         /** A mount outwaits any outage. */
         public static final Patience ENDLESS =
                 new Patience(Duration.ofNanos(Long.MAX_VALUE), Duration.ofNanos(Long.MAX_VALUE));

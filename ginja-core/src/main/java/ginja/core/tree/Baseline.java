@@ -14,22 +14,20 @@ import org.roaringbitmap.RoaringBitmap;
  * @param parent that image, or null if there is none
  * @param inodes what the image and the log since know each path as
  * @param dirty by file id, the pages known to differ from the image
- * @param exact false if other pages may differ too, so that hashes must be compared
  */
 public record Baseline(
         @Nullable Manifest parent,
         Map<RelativePath, Inode> inodes,
         Map<Long, RoaringBitmap> dirty,
-        long nextFileId,
-        boolean exact) {
+        long nextFileId) {
 
-    public static final Baseline NONE = new Baseline(null, Map.of(), Map.of(), 1, true);
+    public static final Baseline NONE = new Baseline(null, Map.of(), Map.of(), 1);
 
-    public static Baseline of(Manifest parent, boolean exact) {
+    public static Baseline of(Manifest parent) {
         Map<RelativePath, Inode> inodes =
                 parent.entries().stream()
                         .filter(entry -> !entry.attached())
                         .collect(Collectors.toMap(Manifest.Entry::path, Manifest.Entry::inode));
-        return new Baseline(parent, inodes, Map.of(), parent.nextFileId(), exact);
+        return new Baseline(parent, inodes, Map.of(), parent.nextFileId());
     }
 }

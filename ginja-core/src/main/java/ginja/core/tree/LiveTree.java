@@ -8,7 +8,7 @@ import ginja.core.disk.FileStatus;
 import ginja.core.disk.FileType;
 import ginja.core.disk.RelativePath;
 import ginja.core.format.Inode;
-import ginja.core.format.LogPosition;
+import ginja.core.log.LogPoint;
 import ginja.core.platform.Mutex;
 import ginja.core.platform.Platform;
 import ginja.core.processor.FileClass;
@@ -38,9 +38,16 @@ public final class LiveTree {
     private final Processor processor;
     private final NavigableMap<RelativePath, Node> nodes = new TreeMap<>();
     private final AtomicLong nextId;
+    private final int stores;
 
     private LiveTree(
-            Disk disk, Accounts accounts, Platform platform, Processor processor, long nextId) {
+            Disk disk,
+            Accounts accounts,
+            Platform platform,
+            Processor processor,
+            long nextId,
+            int stores) {
+        this.stores = stores;
         this.disk = disk;
         this.accounts = accounts;
         this.platform = platform;
@@ -55,8 +62,10 @@ public final class LiveTree {
             Accounts accounts,
             Platform platform,
             Processor processor,
-            Baseline baseline) {
-        LiveTree tree = new LiveTree(disk, accounts, platform, processor, baseline.nextFileId());
+            Baseline baseline,
+            int stores) {
+        LiveTree tree =
+                new LiveTree(disk, accounts, platform, processor, baseline.nextFileId(), stores);
         Map<Long, Node> hardLinked = new HashMap<>();
         Set<Long> claimed = new HashSet<>();
         DataDirectory.walk(
@@ -90,13 +99,14 @@ public final class LiveTree {
     }
 
     /**
-     * Takes every name, size and dirty page for an image. Changes of names stop meanwhile, so the
-     * names are those at the log position; writes go on, and those after it are replayed.
+     * Takes every name, size and dirty page for an image of one store. Changes of names stop
+     * meanwhile, so the names are those at the log position; writes go on, and those after it are
+     * replayed.
      */
-    public Snapshot snapshot(ImagePlan plan, Supplier<LogPosition> logEnd) {
+    public Snapshot snapshot(int store, ImagePlan plan, Supplier<LogPoint> logEnd) {
         return mutex.get(
                 () -> {
-                    LogPosition position = logEnd.get();
+                    LogPoint position = logEnd.get();
                     Map<Node, Snapshot.Item> items = new LinkedHashMap<>();
                     nodes.forEach(
                             (path, node) -> {
@@ -107,14 +117,15 @@ public final class LiveTree {
                                     // An image that holds it after all must find every page dirty.
                                     node.mutex.run(() -> node.markDirty(0, node.sizeBytes));
                                 } else {
-                                    items.computeIfAbsent(node, this::item).addName(path);
+                                    items.computeIfAbsent(node, added -> item(added, store))
+                                            .addName(path);
                                 }
                             });
-                    return new Snapshot(this, position, List.copyOf(items.values()));
+                    return new Snapshot(this, store, position, List.copyOf(items.values()));
                 });
     }
 
-    private Snapshot.Item item(Node node) {
+    private Snapshot.Item item(Node node, int store) {
         return node.mutex.get(
                 () ->
                         new Snapshot.Item(
@@ -122,7 +133,7 @@ public final class LiveTree {
                                 node.inode(accounts),
                                 node.fileClass == FileClass.ORDERED,
                                 node.sizeBytes,
-                                node.takeDirty()));
+                                node.takeDirty(store)));
     }
 
     /** Asks the processor anew about every path. The log cannot follow that. */
@@ -173,7 +184,7 @@ public final class LiveTree {
                 status.type() == FileType.SYMLINK
                         ? disk.readLink(path)
                         : disk.volumes().getOrDefault(path, "");
-        return new Node(status, target, platform.newMutex());
+        return new Node(status, target, platform.newMutex(), stores);
     }
 
     /** Makes the node a new file in the eyes of images and the log, with every page dirty. */

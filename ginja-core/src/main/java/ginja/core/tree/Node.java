@@ -42,9 +42,11 @@ final class Node {
     /** Whether the log has a change of this node that no sync has covered. */
     boolean loggedSinceSync;
 
-    private @Nullable RoaringBitmap dirty;
+    /** By store, as each has images of its own. */
+    private final @Nullable RoaringBitmap[] dirty;
 
-    Node(FileStatus status, String target, Mutex mutex) {
+    Node(FileStatus status, String target, Mutex mutex, int stores) {
+        this.dirty = new RoaringBitmap[stores];
         this.type = status.type();
         this.target = target;
         this.mutex = mutex;
@@ -71,18 +73,26 @@ final class Node {
 
     void markDirty(long fromByte, long toByte) {
         if (id != NO_ID && fromByte < toByte) {
-            Pages.mark(dirtyPages(), fromByte, toByte);
+            for (int store = 0; store < dirty.length; store++) {
+                Pages.mark(dirtyPages(store), fromByte, toByte);
+            }
         }
     }
 
     void markDirty(RoaringBitmap pages) {
-        dirtyPages().or(pages);
+        for (int store = 0; store < dirty.length; store++) {
+            markDirty(store, pages);
+        }
+    }
+
+    void markDirty(int store, RoaringBitmap pages) {
+        dirtyPages(store).or(pages);
     }
 
     /** Hands over the dirty pages that the file still has, and leaves it clean. */
-    RoaringBitmap takeDirty() {
-        RoaringBitmap taken = dirtyPages();
-        dirty = null;
+    RoaringBitmap takeDirty(int store) {
+        RoaringBitmap taken = dirtyPages(store);
+        dirty[store] = null;
         taken.remove(Pages.count(sizeBytes), 1L << 32);
         return taken;
     }
@@ -91,10 +101,12 @@ final class Node {
         return new Inode(id, type, Attributes.of(permissions, owner, accounts), target);
     }
 
-    private RoaringBitmap dirtyPages() {
-        if (dirty == null) {
-            dirty = new RoaringBitmap();
+    private RoaringBitmap dirtyPages(int store) {
+        RoaringBitmap pages = dirty[store];
+        if (pages == null) {
+            pages = new RoaringBitmap();
+            dirty[store] = pages;
         }
-        return dirty;
+        return pages;
     }
 }

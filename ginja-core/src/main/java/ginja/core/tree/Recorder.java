@@ -3,7 +3,7 @@ package ginja.core.tree;
 import ginja.core.GinjaException;
 import ginja.core.disk.RelativePath;
 import ginja.core.format.LogRecord;
-import ginja.core.log.LogWriter;
+import ginja.core.log.Log;
 import ginja.core.platform.Mutex;
 import ginja.core.processor.Events;
 import ginja.core.processor.FileClass;
@@ -14,31 +14,23 @@ import java.util.function.Supplier;
 
 /** What every change of the mounted directory goes through on its way to the log. */
 public final class Recorder {
-    /** Holds a commit back while a break keeps the log from reaching it. */
-    @FunctionalInterface
-    public interface Gate {
-        void awaitOpen();
-    }
-
     private static final Logger LOG = System.getLogger(Recorder.class.getName());
 
     /** Room for the few small records that go with any change. */
     private static final long SPARE_BYTES = 4096;
 
     final LiveTree tree;
-    final LogWriter log;
+    final Log log;
     final Observer observer;
     final Events events;
-    final Gate gate;
 
     private final AtomicLong changes = new AtomicLong();
 
-    public Recorder(LiveTree tree, LogWriter log, Observer observer, Events events, Gate gate) {
+    public Recorder(LiveTree tree, Log log, Observer observer, Events events) {
         this.tree = tree;
         this.log = log;
         this.observer = observer;
         this.events = events;
-        this.gate = gate;
     }
 
     /** Goes up at the start and at the end of every change, of any file. */
@@ -61,8 +53,6 @@ public final class Recorder {
     /** Returns once a change that covers that many commits may be acknowledged. */
     void awaitCommit(long covered) {
         log.awaitSafety(covered);
-        // Last, as it may close during the wait, and status then says that commits are held.
-        gate.awaitOpen();
     }
 
     /** Waits if the engine commits by unlinking or truncating. The caller holds no mutex. */

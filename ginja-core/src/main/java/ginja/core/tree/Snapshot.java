@@ -5,9 +5,9 @@ import ginja.core.disk.FileType;
 import ginja.core.disk.OpenFile;
 import ginja.core.disk.RelativePath;
 import ginja.core.format.Inode;
-import ginja.core.format.LogPosition;
 import ginja.core.format.Manifest;
 import ginja.core.format.Pages;
+import ginja.core.log.LogPoint;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -81,16 +81,18 @@ public final class Snapshot {
     }
 
     private final LiveTree tree;
-    private final LogPosition position;
+    private final int store;
+    private final LogPoint position;
     private final List<Item> items;
 
-    Snapshot(LiveTree tree, LogPosition position, List<Item> items) {
+    Snapshot(LiveTree tree, int store, LogPoint position, List<Item> items) {
+        this.store = store;
         this.tree = tree;
         this.position = position;
         this.items = items;
     }
 
-    public LogPosition position() {
+    public LogPoint position() {
         return position;
     }
 
@@ -136,7 +138,7 @@ public final class Snapshot {
     /** Makes the pages dirty again, because the image failed. */
     public void giveBack() {
         for (Item item : items) {
-            item.node.mutex.run(() -> item.node.markDirty(item.dirty));
+            item.node.mutex.run(() -> item.node.markDirty(store, item.dirty));
         }
     }
 }

@@ -71,7 +71,8 @@ final class Values {
     }
 
     LogObject.Header header() {
-        return new LogObject.Header(id(), upTo(Keys.MAX_LOG_OBJECT), time(), maybe(this::time));
+        return new LogObject.Header(
+                id(), upTo(Keys.MAX_LOG_OBJECT), any(), time(), maybe(this::time));
     }
 
     Codec.Batch batch() {
@@ -121,6 +122,7 @@ final class Values {
                         position(upTo(epoch - 1)),
                         time(),
                         any(),
+                        random.nextBoolean(),
                         random.nextBoolean());
         RootEntry.Image image =
                 new RootEntry.Image(
@@ -132,11 +134,20 @@ final class Values {
                         maybe(this::time),
                         maybe(this::time),
                         any(),
+                        any(),
+                        any(),
                         any());
         return new RootEntry(
                 number(),
                 time(),
-                new RootEntry.Epoch(epoch, any(), id(), text(), time(), maybe(() -> branch)),
+                new RootEntry.Epoch(
+                        epoch,
+                        any(),
+                        new RootEntry.Peers(id(), 1 + random.nextInt(9), 1 + random.nextInt(9)),
+                        id(),
+                        text(),
+                        time(),
+                        maybe(() -> branch)),
                 text(),
                 text(),
                 maybe(() -> image),

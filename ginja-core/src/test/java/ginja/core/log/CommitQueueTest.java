@@ -23,16 +23,24 @@ class CommitQueueTest {
                             Duration.ofSeconds(60),
                             2,
                             10_000,
-                            25_000));
+                            25_000),
+                    0);
 
     private void commit(int count, long now) {
-        queue.append(new LogObject.Entry(Instant.EPOCH, new LogRecord.Commit(count, 0)), now);
+        queue.append(new LogObject.Entry(Instant.EPOCH, new LogRecord.Commit(count, 0)), 0, now);
     }
 
     private void write(int bytes, long now) {
         queue.append(
                 new LogObject.Entry(Instant.EPOCH, new LogRecord.Write(1, 0, new byte[bytes])),
+                0,
                 now);
+    }
+
+    private boolean reserve(long bytes, boolean bulk, long now) {
+        boolean room = queue.asksRoom(bytes, bulk, now);
+        queue.reserve(room ? bytes : 0);
+        return room;
     }
 
     private long cut(long now) {
@@ -123,32 +131,31 @@ class CommitQueueTest {
         commit(5, 0);
         queue.stored(cut(0));
         assertThat(queue.confirmedObjects()).isZero();
-        assertThat(queue.unconfirmedCommits()).isEqualTo(10);
+        assertThat(queue.confirmedCommits()).isZero();
         commit(3, 0);
         assertThat(queue.cut(0).orElseThrow().confirmed()).isZero();
         queue.stored(first);
         assertThat(queue.confirmedObjects()).isEqualTo(2);
-        assertThat(queue.unconfirmedCommits()).isEqualTo(3);
+        assertThat(queue.confirmedCommits()).isEqualTo(10);
     }
 
     @Test
     @Tag("invariant-6")
     void bulkWritesLeaveRoomForCommitsAndNearlyAllOfItWhileThoseWait() {
         write(2_000, 0);
-        assertThat(queue.tryReserve(18_000, true, 0)).isFalse();
-        assertThat(queue.tryReserve(100, true, 0)).isTrue();
-        commit(5, 0);
-        assertThat(queue.mayAcknowledge(5, 0)).isFalse();
-        assertThat(queue.tryReserve(100, true, 59 * SECOND)).isFalse();
-        assertThat(queue.tryReserve(100, true, 60 * SECOND)).isTrue();
-        assertThat(queue.tryReserve(18_000, false, 0)).isTrue();
+        assertThat(reserve(18_000, true, 0)).isFalse();
+        assertThat(reserve(100, true, 0)).isTrue();
+        queue.commitWaits(0);
+        assertThat(reserve(100, true, 59 * SECOND)).isFalse();
+        assertThat(reserve(100, true, 60 * SECOND)).isTrue();
+        assertThat(reserve(18_000, false, 0)).isTrue();
     }
 
     @Test
     @Tag("invariant-6")
     void reservationsAloneNeverRefuseRoom() {
-        assertThat(queue.tryReserve(1_000_000, false, 0)).isTrue();
-        assertThat(queue.tryReserve(1_000_000, false, 0)).as("no upload could free any").isTrue();
+        assertThat(reserve(1_000_000, false, 0)).isTrue();
+        assertThat(reserve(1_000_000, false, 0)).as("no upload could free any").isTrue();
     }
 
     @Test
@@ -156,12 +163,12 @@ class CommitQueueTest {
     void aFullQueueRefusesRoomUntilABatchIsConfirmed() {
         write(12_000, 0);
         write(9_000, 0);
-        assertThat(queue.tryReserve(3_000, false, 0)).isTrue();
-        assertThat(queue.tryReserve(3_000, false, 0)).isFalse();
+        assertThat(reserve(3_000, false, 0)).isTrue();
+        assertThat(reserve(3_000, false, 0)).isFalse();
         long first = cut(0);
         assertThat(cut(0)).as("the open batch is due, as a writer waits").isEqualTo(2);
-        assertThat(queue.tryReserve(3_000, false, 0)).isFalse();
+        assertThat(reserve(3_000, false, 0)).isFalse();
         queue.stored(first);
-        assertThat(queue.tryReserve(3_000, false, 0)).isTrue();
+        assertThat(reserve(3_000, false, 0)).isTrue();
     }
 }

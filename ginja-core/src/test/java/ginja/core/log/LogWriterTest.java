@@ -34,7 +34,9 @@ class LogWriterTest {
     private final AtomicReference<Throwable> nextFailure = new AtomicReference<>();
     private ObjectStore files;
 
-    private LogWriter writer() {
+    private LogWriter writer;
+
+    private Log log() {
         Platform platform = new SystemPlatform();
         files = Stores.open(folder.toUri().toString());
         InvocationHandler failing =
@@ -58,32 +60,44 @@ class LogWriterTest {
                         null,
                         KeyObject.Cost.DEFAULT);
         RootEntry head =
-                new Takeover(repository, platform.randomId(), "host", null).first("test", "");
-        return new LogWriter(
-                repository,
-                head.epoch(),
-                new Limits(1, Duration.ofSeconds(30), 1, Duration.ofSeconds(60), 1),
-                object -> {});
+                new Takeover(
+                                repository,
+                                new Takeover.Writer(
+                                        platform.randomId(),
+                                        "host",
+                                        1,
+                                        new RootEntry.Peers(repository.id(), 1, 1)),
+                                null)
+                        .first("test", "");
+        Log log =
+                new Log(
+                        platform,
+                        new Limits(1, Duration.ofSeconds(30), 1, Duration.ofSeconds(60), 1),
+                        1,
+                        1,
+                        OnOutage.BLOCK);
+        writer = log.begin(0, repository, head.epoch(), false, object -> {});
+        return log;
     }
 
     @Test
     @Tag("scenario-1")
     void itsBatchIsTriedAgainAfterAnException() {
-        LogWriter log = writer();
+        Log log = log();
         nextFailure.set(new IllegalStateException("a bug in a library"));
         log.append(new LogRecord.Commit(1, 0));
         log.awaitSafety(1);
 
         assertThat(nextFailure.get()).isNull();
         assertThat(files.get(Keys.log(1, 1))).isPresent();
-        assertThat(log.figures().error()).isNull();
+        assertThat(writer.figures().error()).isNull();
         log.stop(new GinjaException("the test is over", ""));
     }
 
     @Test
     @Tag("scenario-1")
     void itsDeathFailsTheCommitAndStopsTheLog() {
-        LogWriter log = writer();
+        Log log = log();
         nextFailure.set(new StackOverflowError("planted"));
         log.append(new LogRecord.Commit(1, 0));
 

@@ -17,6 +17,8 @@ class LocalStateEncodingTest {
     static LocalState draw(Random random) {
         return new LocalState(
                 new UUID(random.nextLong(), random.nextLong()),
+                random.nextLong(),
+                new UUID(random.nextLong(), random.nextLong()),
                 claim(random),
                 random.nextBoolean() ? claim(random) : null,
                 random.nextBoolean(),

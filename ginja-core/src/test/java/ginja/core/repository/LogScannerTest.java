@@ -23,7 +23,15 @@ class LogScannerTest {
                 new RetryingStore(Stores.open(folder.toUri().toString()), platform, true);
         Repository repository = Repository.create(store, platform, null, KeyObject.Cost.DEFAULT);
         RootEntry stale =
-                new Takeover(repository, platform.randomId(), "host", null).first("test", "");
+                new Takeover(
+                                repository,
+                                new Takeover.Writer(
+                                        platform.randomId(),
+                                        "host",
+                                        1,
+                                        new RootEntry.Peers(repository.id(), 1, 1)),
+                                null)
+                        .first("test", "");
         new RootWriter(repository, stale, () -> 7, () -> {}).changeMarks(head -> List.of());
 
         assertThat(new LogScanner(repository).findEnd(stale).objects()).isEqualTo(7);

@@ -3,7 +3,7 @@ package ginja.processors.generic;
 import ginja.core.disk.DataDirectory;
 import ginja.core.disk.Disk;
 import ginja.core.disk.RelativePath;
-import ginja.core.format.LogPosition;
+import ginja.core.log.LogPoint;
 import ginja.core.platform.Mutex;
 import ginja.core.processor.Events;
 import ginja.core.processor.ImagePlan;
@@ -101,7 +101,7 @@ final class GenericObserver implements Observer {
     }
 
     @Override
-    public ImagePlan planImage(LogPosition earliest) {
+    public ImagePlan planImage(LogPoint earliest) {
         return new ImagePlan.Plain(identity(disk));
     }
 

@@ -4,7 +4,7 @@ import ginja.core.disk.DataDirectory;
 import ginja.core.disk.Disk;
 import ginja.core.disk.FileStatus;
 import ginja.core.disk.RelativePath;
-import ginja.core.format.LogPosition;
+import ginja.core.log.LogPoint;
 import ginja.core.platform.Mutex;
 import ginja.core.platform.Platform;
 import ginja.core.processor.Events;
@@ -185,7 +185,7 @@ final class InnoDbObserver implements Observer {
     }
 
     @Override
-    public ImagePlan planImage(LogPosition earliest) {
+    public ImagePlan planImage(LogPoint earliest) {
         disk.requireCovered();
         return mutex.get(
                 () -> {

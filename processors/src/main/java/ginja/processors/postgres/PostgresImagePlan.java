@@ -3,7 +3,7 @@ package ginja.processors.postgres;
 import ginja.core.GinjaException;
 import ginja.core.disk.Disk;
 import ginja.core.disk.RelativePath;
-import ginja.core.format.LogPosition;
+import ginja.core.log.LogPoint;
 import ginja.core.processor.ImagePlan;
 import java.util.Optional;
 import java.util.function.BooleanSupplier;
@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
 record PostgresImagePlan(
         Disk disk,
         @Nullable Checkpoint checkpoint,
-        @Override Optional<LogPosition> from,
+        @Override Optional<LogPoint> from,
         BooleanSupplier isLatest,
         LongSupplier shippedEnd)
         implements ImagePlan {

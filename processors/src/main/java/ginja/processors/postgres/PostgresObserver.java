@@ -4,8 +4,8 @@ import ginja.core.GinjaException;
 import ginja.core.disk.Disk;
 import ginja.core.disk.FileStatus;
 import ginja.core.disk.RelativePath;
-import ginja.core.format.LogPosition;
 import ginja.core.format.LogRecord;
+import ginja.core.log.LogPoint;
 import ginja.core.platform.Mutex;
 import ginja.core.platform.Platform;
 import ginja.core.processor.Events;
@@ -142,7 +142,7 @@ final class PostgresObserver implements Observer {
     }
 
     @Override
-    public ImagePlan planImage(LogPosition earliest) {
+    public ImagePlan planImage(LogPoint earliest) {
         // An image would lack what was written to a bare volume before its checkpoint.
         disk.requireCovered();
         return mutex.get(
@@ -159,7 +159,7 @@ final class PostgresObserver implements Observer {
                     }
                     Checkpoint checkpoint = cluster.checkpoint().orElseThrow();
                     WalFollower follower = cluster.follower;
-                    Optional<LogPosition> from =
+                    Optional<LogPoint> from =
                             follower.positionOf(checkpoint.control().redo())
                                     .filter(position -> !position.isBefore(earliest));
                     return new PostgresImagePlan(

@@ -1,7 +1,7 @@
 package ginja.processors.postgres;
 
-import ginja.core.format.LogPosition;
 import ginja.core.format.LogRecord;
+import ginja.core.log.LogPoint;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Iterator;
@@ -46,7 +46,7 @@ final class WalFollower implements WalScanner.Listener {
     private final byte[] tail;
 
     /** For some pages, the log position from which on they and all later ones are shipped whole. */
-    private final NavigableMap<Long, LogPosition> landmarks = new TreeMap<>();
+    private final NavigableMap<Long, LogPoint> landmarks = new TreeMap<>();
 
     private long tailLsn = -1;
 
@@ -73,7 +73,7 @@ final class WalFollower implements WalScanner.Listener {
         existsUpTo(countFrom);
     }
 
-    Outcome follow(long lsn, ByteBuffer bytes, Supplier<LogPosition> logEnd) {
+    Outcome follow(long lsn, ByteBuffer bytes, Supplier<LogPoint> logEnd) {
         commits = 0;
         lastCommitEnd = 0;
         transactions.clear();
@@ -125,7 +125,7 @@ final class WalFollower implements WalScanner.Listener {
     }
 
     /** A log position from which on the log has all the WAL from this LSN's page on, if any. */
-    Optional<LogPosition> positionOf(long lsn) {
+    Optional<LogPoint> positionOf(long lsn) {
         return Optional.ofNullable(landmarks.floorEntry(lsn)).map(Map.Entry::getValue);
     }
 
@@ -194,7 +194,7 @@ final class WalFollower implements WalScanner.Listener {
     }
 
     /** Without a position, a page has arrived in part, and nothing earlier can vouch for it. */
-    private void mark(long pageLsn, @Nullable LogPosition position) {
+    private void mark(long pageLsn, @Nullable LogPoint position) {
         if (position == null) {
             landmarks.clear();
             return;

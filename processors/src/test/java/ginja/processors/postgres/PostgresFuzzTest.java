@@ -6,9 +6,9 @@ import static org.junit.jupiter.api.Assertions.assertDoesNotThrow;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import ginja.core.format.LogPosition;
 import ginja.core.fuzz.FuzzSuite;
 import ginja.core.fuzz.Target;
+import ginja.core.log.LogPoint;
 import ginja.processors.postgres.WalBuilder.Type;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
@@ -119,7 +119,7 @@ public class PostgresFuzzTest extends FuzzSuite {
     }
 
     private static WalFollower.Outcome follow(WalFollower follower, long lsn, byte[] bytes) {
-        return follower.follow(lsn, ByteBuffer.wrap(bytes), () -> LogPosition.after(1, 0));
+        return follower.follow(lsn, ByteBuffer.wrap(bytes), () -> new LogPoint(0, List.of()));
     }
 
     /** A file of even length gets its checksum repaired. */

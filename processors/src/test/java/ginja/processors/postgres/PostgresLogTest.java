@@ -3,9 +3,10 @@ package ginja.processors.postgres;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import ginja.core.format.LogPosition;
 import ginja.core.format.LogRecord;
+import ginja.core.log.LogPoint;
 import java.nio.ByteBuffer;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -59,7 +60,7 @@ class PostgresLogTest {
 
             assertThat(
                             new WalFollower(wal, 0)
-                                    .follow(1 << 20, pages, () -> LogPosition.after(1, 0))
+                                    .follow(1 << 20, pages, () -> new LogPoint(0, List.of()))
                                     .transactions())
                     .containsExactly(new LogRecord.Transaction(1, end, true));
         }

@@ -3,7 +3,7 @@ package ginja.processors.postgres;
 import static ginja.processors.postgres.ModelServer.WAL;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import ginja.core.format.LogPosition;
+import ginja.core.log.LogPoint;
 import ginja.processors.postgres.WalBuilder.Placed;
 import ginja.processors.postgres.WalBuilder.Type;
 import java.nio.ByteBuffer;
@@ -150,13 +150,13 @@ class WalFollowerTest {
             follower.follow(
                     START + position * PAGE,
                     ByteBuffer.allocate(PAGE),
-                    () -> new LogPosition(1, position, 0));
+                    () -> new LogPoint(position, List.of()));
         }
         follower.forgetBefore(START + 101 * PAGE);
 
         assertThat(follower.positionOf(START + 90 * PAGE)).isEmpty();
         for (long page = 101; page < pages; page++) {
-            assertThat(follower.positionOf(START + page * PAGE).orElseThrow().object())
+            assertThat(follower.positionOf(START + page * PAGE).orElseThrow().sequence())
                     .isBetween(page - 1, page);
         }
     }
@@ -176,7 +176,7 @@ class WalFollowerTest {
 
     private WalFiles replayFrom(long lsn) {
         WalFiles restored = new WalFiles(WAL, 0);
-        int first = follower.positionOf(lsn).orElseThrow().record();
+        int first = (int) follower.positionOf(lsn).orElseThrow().sequence();
         log.subList(first, log.size()).forEach(range -> restored.put(range.lsn(), range.bytes()));
         return restored;
     }
@@ -189,7 +189,7 @@ class WalFollowerTest {
     private WalFollower.Outcome follow(long lsn, byte[] bytes) {
         WalFollower.Outcome outcome =
                 follower.follow(
-                        lsn, ByteBuffer.wrap(bytes), () -> new LogPosition(1, 1, log.size()));
+                        lsn, ByteBuffer.wrap(bytes), () -> new LogPoint(log.size(), List.of()));
         log.add(new Range(lsn + outcome.skipped(), outcome.changed()));
         return outcome;
     }

@@ -3,7 +3,7 @@ package ginja.processors.postgres;
 import static ginja.processors.postgres.ModelServer.WAL;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import ginja.core.format.LogPosition;
+import ginja.core.log.LogPoint;
 import ginja.processors.postgres.WalBuilder.Placed;
 import ginja.processors.postgres.WalBuilder.Type;
 import ginja.processors.postgres.WalRecord.Kind;
@@ -95,7 +95,7 @@ class WalReaderTest {
                                 .follow(
                                         START,
                                         ByteBuffer.wrap(pages),
-                                        () -> LogPosition.after(1, 0));
+                                        () -> new LogPoint(0, List.of()));
 
                 boolean plain = type.kind() == Kind.COMMIT || type.kind() == Kind.OTHER;
                 assertThat(builder.pages.walk(START)).last().isEqualTo(expected);

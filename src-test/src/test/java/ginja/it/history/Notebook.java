@@ -12,6 +12,7 @@ import ginja.core.format.KeyObject;
 import ginja.core.format.Pages;
 import ginja.core.image.UploadLimit;
 import ginja.core.log.Limits;
+import ginja.core.log.OnOutage;
 import ginja.core.mount.Boot;
 import ginja.core.mount.Protection;
 import ginja.core.mount.Reboot;
@@ -116,7 +117,9 @@ final class Notebook implements AutoCloseable {
     }
 
     void awaitCollector() {
-        Wait.until("the collector", () -> !protection.health().collection().busy());
+        Wait.until(
+                "the collector",
+                () -> !protection.health().stores().get(0).epoch().collection().busy());
     }
 
     Protection protection() {
@@ -214,7 +217,9 @@ final class Notebook implements AutoCloseable {
     private Setup setup(@Nullable Duration retain) {
         return new Setup(
                 platform,
-                connect(),
+                List.of(connect()),
+                1,
+                OnOutage.BLOCK,
                 disk,
                 "notebook",
                 new SystemAccounts(),

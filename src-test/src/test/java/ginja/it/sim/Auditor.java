@@ -1,5 +1,6 @@
 package ginja.it.sim;
 
+import ginja.core.FencedException;
 import ginja.core.GinjaException;
 import ginja.core.Progress;
 import ginja.core.disk.DataDirectory;
@@ -18,15 +19,54 @@ import java.util.List;
 import java.util.Optional;
 
 /** Holds restores, and the states that new writers begin with, against what users were told. */
-final class Auditor {
+class Auditor {
     /** A directory that began an epoch with what it got from another. */
     private record Succession(Site heir, long epoch, Volume inherited) {}
 
-    private final World world;
+    final World world;
     private final List<Succession> successions = new ArrayList<>();
 
     Auditor(World world) {
         this.world = world;
+    }
+
+    /** Ginja has called a directory protected. */
+    void promised(Site site, long generation) {}
+
+    void copied(Site original, Site copy) {}
+
+    void rootLanded(Depot depot, RootEntry entry) {
+        if (world.dice.percent(10) || world.past.branchOf(entry).isPresent()) {
+            restoreNow();
+        }
+    }
+
+    Restored restoreAt(Target target, Disk into) {
+        return restore(world.watch.repository(), target, into);
+    }
+
+    /** A mount may fail only for a reason that the run has given it. */
+    void checkHasCause(Mount mount, GinjaException e) {
+        SimProcess process = mount.process;
+        boolean rivalled = world.watch.anotherWroteSince(process, mount.began);
+        if (e instanceof FencedException && !e.problem().contains("is a stale copy")) {
+            if (!rivalled) {
+                throw new Violation(
+                        "invariant 15", process.name + " has no rival, and is " + e.problem(), e);
+            }
+        } else if (e.problem().contains("is a stale copy")) {
+            if (!rivalled
+                    && world.hostOf(world.watch.roots.get(mount.rootsAtStart - 1)) == mount.site) {
+                throw new Violation(
+                        "invariant 18", "the rightful directory is refused: " + e.problem(), e);
+            }
+        } else if (!(isExcused(e, mount.site.asked)
+                || e.problem().equals("a read failed")
+                || (mount.unmounting && e.problem().startsWith("not shipped"))
+                || (rivalled && e.problem().startsWith("cannot boot")))) {
+            throw new Violation(
+                    "progress", process.name + " fails for no reason: " + e.problem(), e);
+        }
     }
 
     /** Restores what the store would hold if every machine were lost at this moment. */
@@ -107,6 +147,7 @@ final class Auditor {
         SimProcess process = world.newProcess("gc");
         FaultyStore store =
                 world.connect(
+                        world.depots.get(0),
                         process,
                         (key, bytes) -> {
                             throw Violation.of(17, "a collector wrote %s", key);
@@ -147,9 +188,9 @@ final class Auditor {
         }
     }
 
-    void succeeded(Site heir, long epoch, Volume inherited) {
+    void succeeded(Site heir, RootEntry.Epoch epoch, Volume inherited) {
         world.ledger.checkRecovers(inherited, 11, heir.name);
-        successions.add(new Succession(heir, epoch, inherited));
+        successions.add(new Succession(heir, epoch.number(), inherited));
     }
 
     /** Comes last, so that it counts what old writers acknowledged after they were fenced. */
@@ -172,7 +213,10 @@ final class Auditor {
 
     /** After a clean unmount, the image alone holds even the files that no recovery would mend. */
     void checkImageIsExact(Site site) {
-        Volume restored = restoreNow().orElseThrow();
+        checkIsExact(site, restoreNow().orElseThrow());
+    }
+
+    static void checkIsExact(Site site, Volume restored) {
         for (String top : List.of(Layout.DATA.raw(), Layout.FILES.raw())) {
             if (restored.digest(top) != site.volume.digest(top)) {
                 throw Violation.of(

@@ -16,7 +16,8 @@ class FaultyStoreTest extends ObjectStoreContract {
 
     @Override
     protected ObjectStore open(String name) {
-        ModelBucket bucket = buckets.computeIfAbsent(name, unused -> new ModelBucket(Instant::now));
+        ModelBucket bucket =
+                buckets.computeIfAbsent(name, unused -> new ModelBucket("bucket", Instant::now));
         return (ObjectStore)
                 Proxy.newProxyInstance(
                         getClass().getClassLoader(),

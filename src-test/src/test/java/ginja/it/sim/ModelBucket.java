@@ -18,15 +18,17 @@ final class ModelBucket implements ObjectStore {
     private record Stored(byte[] bytes, Instant modified) {}
 
     private final NavigableMap<String, Stored> objects = new TreeMap<>();
+    private final String name;
     private final Supplier<Instant> clock;
 
-    ModelBucket(Supplier<Instant> clock) {
+    ModelBucket(String name, Supplier<Instant> clock) {
+        this.name = name;
         this.clock = clock;
     }
 
     @Override
     public String location() {
-        return "model://bucket";
+        return "model://" + name;
     }
 
     @Override

@@ -3,7 +3,7 @@ package ginja.it.sim;
 import ginja.core.disk.Disk;
 import ginja.core.disk.FileStatus;
 import ginja.core.disk.RelativePath;
-import ginja.core.format.LogPosition;
+import ginja.core.log.LogPoint;
 import ginja.core.platform.Mutex;
 import ginja.core.processor.Events;
 import ginja.core.processor.FileClass;
@@ -24,7 +24,7 @@ final class ModelObserver implements Observer {
     private final Mutex mutex;
 
     /** Where the log has each record that this mount has shipped. */
-    private final Map<Long, LogPosition> positions = new HashMap<>();
+    private final Map<Long, LogPoint> positions = new HashMap<>();
 
     private Standing.Activity activity = Standing.Activity.STOPPED;
     private String obstacle;
@@ -104,7 +104,7 @@ final class ModelObserver implements Observer {
     public void tick() {}
 
     @Override
-    public ImagePlan planImage(LogPosition earliest) {
+    public ImagePlan planImage(LogPoint earliest) {
         return mutex.get(
                 () ->
                         new Plan(
@@ -119,9 +119,9 @@ final class ModelObserver implements Observer {
 
     private final class Plan implements ImagePlan {
         private final long plannedRedoPoint;
-        private final Optional<LogPosition> from;
+        private final Optional<LogPoint> from;
 
-        Plan(long plannedRedoPoint, Optional<LogPosition> from) {
+        Plan(long plannedRedoPoint, Optional<LogPoint> from) {
             this.plannedRedoPoint = plannedRedoPoint;
             this.from = from;
         }
@@ -132,7 +132,7 @@ final class ModelObserver implements Observer {
         }
 
         @Override
-        public Optional<LogPosition> from() {
+        public Optional<LogPoint> from() {
             return from;
         }
 

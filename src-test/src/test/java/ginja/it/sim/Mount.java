@@ -1,20 +1,23 @@
 package ginja.it.sim;
 
-import ginja.core.FencedException;
 import ginja.core.GinjaException;
 import ginja.core.Progress;
 import ginja.core.disk.OpenFile;
 import ginja.core.format.RootEntry;
 import ginja.core.image.Imager;
 import ginja.core.image.UploadLimit;
+import ginja.core.log.OnOutage;
 import ginja.core.mount.Health;
 import ginja.core.mount.Protection;
 import ginja.core.mount.Recovery;
 import ginja.core.mount.Setup;
 import ginja.core.mount.Startup;
+import ginja.core.mount.StoreHealth;
 import ginja.core.restore.Target;
 import ginja.core.store.RetryingStore;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Objects;
 import java.util.function.Consumer;
 
@@ -26,8 +29,10 @@ final class Mount {
     final World world;
     final Site site;
     final SimProcess process;
-    final FaultyStore store;
+    final List<FaultyStore> stores;
     final DiskHooks diskHooks;
+    final long began;
+    final int rootsAtStart;
 
     /** Null until the mount is ready and the database has started. */
     Server server;
@@ -35,12 +40,17 @@ final class Mount {
     boolean unmounted;
     boolean unmounting;
     GinjaException failure;
+    OnOutage onOutage;
 
     private final Scheduler scheduler;
-    private final long began;
-    private final int rootsAtStart;
+
     private final boolean staleAtStart;
+
+    /** Acknowledged while the mount said unprotected. They count once it says protected again. */
+    private final List<Timeline.Commit> excused = new ArrayList<>();
+
     private Protection protection;
+    private long generation;
     private boolean mayBeUnprotected;
     private boolean liftingObstacle;
     private long obstaclesLifted;
@@ -51,13 +61,24 @@ final class Mount {
         this.site = site;
         this.scheduler = world.scheduler;
         this.process = world.newProcess(site.name);
-        this.store = world.connect(process, this::landed);
+        this.stores =
+                world.depots.stream()
+                        .map(
+                                depot ->
+                                        world.connect(
+                                                depot,
+                                                process,
+                                                (key, bytes) -> landed(depot, key, bytes)))
+                        .toList();
+        this.onOutage = world.settings.onOutage();
         this.diskHooks = new DiskHooks(process);
         this.began = scheduler.moment();
         this.rootsAtStart = world.watch.roots.size();
         this.staleAtStart =
-                site.copiedAtBatches != null && world.watch.batches() > site.copiedAtBatches;
-        this.mayBeUnprotected = world.settings.online();
+                world.depots.size() == 1
+                        && site.copiedAtBatches != null
+                        && world.watch.batches() > site.copiedAtBatches;
+        this.mayBeUnprotected = world.settings.online() || onOutage == OnOutage.CONTINUE;
         site.mount = this;
         process.atDeath(this::afterDeath);
         start("main", this::run);
@@ -72,7 +93,7 @@ final class Mount {
                         work.run();
                     } catch (GinjaException e) {
                         scheduler.narrate(() -> process.name + " fails: " + e.problem());
-                        checkHasCause(e);
+                        world.auditor.checkHasCause(this, e);
                         failure = e;
                         process.exit();
                     }
@@ -101,9 +122,14 @@ final class Mount {
     void commit(OpenFile file, Zone zone, int step) {
         long syncBegan = scheduler.now();
         file.sync(true);
+        List<Timeline.Commit> earlier = List.copyOf(excused);
         if (mayBeUnprotected && saysUnprotected()) {
+            excused.add(
+                    new Timeline.Commit(zone, step, syncBegan, scheduler.now(), Timeline.NEVER));
             return;
         }
+        promise();
+        earlier.stream().filter(excused::remove).forEach(site.timeline::bind);
         scheduler.narrate(
                 () -> "%s acknowledges step %d of %s".formatted(process.name, step, zone));
         site.timeline.acknowledged(zone, step, syncBegan);
@@ -123,6 +149,7 @@ final class Mount {
                         scheduler.narrate(() -> "the flush fails: " + e.problem());
                         return;
                     }
+                    promise();
                     site.timeline.shipped(asked);
                     world.auditor.restoreNow();
                 });
@@ -137,6 +164,7 @@ final class Mount {
                 () -> {
                     try {
                         if (world.dice.percent(40)
+                                || world.settings.hasQuorum()
                                 || world.settings.jumps() == Settings.Jumps.WRITERS) {
                             mark();
                         } else {
@@ -158,6 +186,30 @@ final class Mount {
                         scheduler.narrate(() -> "the mark stays: " + e.problem());
                     }
                 });
+    }
+
+    long requests() {
+        return stores.stream().mapToLong(FaultyStore::requests).sum();
+    }
+
+    void setOnOutage(OnOutage mode) {
+        if (isServing()) {
+            start(
+                    "on-outage",
+                    () -> {
+                        scheduler.narrate(() -> process.name + " is set to " + mode);
+                        protection.setOnOutage(mode);
+                        onOutage = mode;
+                        world.announce();
+                    });
+        }
+    }
+
+    /** Lifts any obstacle, at some time. */
+    void checkpoint() {
+        if (isServing()) {
+            start("checkpoint", server::checkpoint);
+        }
     }
 
     /** What {@code ginja status} does. */
@@ -186,6 +238,7 @@ final class Mount {
                         new FileWork(this, protection.disk(), 0).changeSomething();
                     }
                     protection.finish(drained, PATIENCE);
+                    promise();
                     site.timeline.shipped(scheduler.moment());
                     protection.close();
                     unmounted = true;
@@ -196,7 +249,8 @@ final class Mount {
     private void mark() {
         long asked = scheduler.moment();
         RootEntry.Mark mark = protection.mark("mark " + asked, PATIENCE);
-        RootEntry entry = world.watch.roots.get((int) mark.entry() - 1);
+        RootEntry entry =
+                world.watch.roots.get(world.settings.hasQuorum() ? 0 : (int) mark.entry() - 1);
         world.past.add(
                 new Past.Probe(
                         new Target.Mark(mark.name()),
@@ -209,7 +263,7 @@ final class Mount {
     }
 
     private void probeUnmarked() {
-        Imager.Figures before = protection.health().images();
+        Imager.Figures before = images();
         long nanos = scheduler.now();
         long asked = scheduler.moment();
         Transaction last = Journal.last(Journal.toRedo(new ModelDisk(site.volume)::read));
@@ -227,11 +281,11 @@ final class Mount {
         boolean newest =
                 world.watch.roots.get(world.watch.roots.size() - 1).epoch().number()
                         == before.head().epoch().number();
-        Imager.Figures after = protection.health().images();
+        Imager.Figures after = images();
         if (answered
                 && newest
-                && before.breakReason() == null
-                && after.breakReason() == null
+                && before.broken() == null
+                && after.broken() == null
                 && before.published() == after.published()) {
             protection.flush(PATIENCE);
             world.past.add(
@@ -245,7 +299,11 @@ final class Mount {
         Setup setup =
                 new Setup(
                         process,
-                        new RetryingStore(store, process, true),
+                        stores.stream()
+                                .map(store -> new RetryingStore(store, process, true))
+                                .toList(),
+                        settings.quorum(),
+                        onOutage,
                         new ModelDisk(site.volume, diskHooks),
                         site.name,
                         new ModelAccounts(),
@@ -264,8 +322,7 @@ final class Mount {
                 (site.timeline == null ? Recovery.check(setup, target) : Startup.auto(setup, false))
                         .start();
         if (site.timeline == null || site.copiedAtBatches != null) {
-            world.auditor.succeeded(
-                    site, protection.health().images().head().epoch().number(), site.volume.copy());
+            world.auditor.succeeded(site, images().head().epoch(), site.volume.copy());
             site.timeline =
                     Objects.requireNonNullElseGet(
                             site.timeline, () -> new Timeline(scheduler, site.volume));
@@ -274,6 +331,9 @@ final class Mount {
         }
         if (!settings.online()) {
             protection.awaitFirstImage();
+            if (protection.health().state() == Health.State.PROTECTED) {
+                promise();
+            }
         }
         start("database", this::startDatabase);
         // A fenced database gets a few seconds in which to acknowledge what it should not.
@@ -284,6 +344,21 @@ final class Mount {
             protection.tick();
         }
         throw protection.stopReason().orElseThrow();
+    }
+
+    /** Of any store that the mount has had an epoch in. */
+    private Imager.Figures images() {
+        return protection.health().stores().stream()
+                .map(StoreHealth::epoch)
+                .filter(Objects::nonNull)
+                .findFirst()
+                .orElseThrow()
+                .images();
+    }
+
+    private void promise() {
+        generation = generation == 0 ? images().head().epoch().generation() : generation;
+        world.auditor.promised(site, generation);
     }
 
     private void startDatabase() {
@@ -302,14 +377,14 @@ final class Mount {
         boolean overtaken = liftingObstacle || obstaclesLifted != lifted;
         return overtaken
                 || health.state() == Health.State.UNPROTECTED
-                || (health.state() == Health.State.FENCED && health.images().breakReason() != null);
+                || (health.state() == Health.State.FENCED && health.log().exposed());
     }
 
-    private void landed(String key, byte[] bytes) {
+    private void landed(Depot depot, String key, byte[] bytes) {
         if (staleAtStart) {
             throw Violation.of(18, "%s is a stale copy, and wrote %s", site.name, key);
         }
-        world.watch.landed(process, key, bytes);
+        depot.watch().landed(process, key, bytes);
     }
 
     private void afterDeath() {
@@ -317,28 +392,6 @@ final class Mount {
             world.auditor.checkLeftovers(site.volume);
         } else {
             site.timeline.noteAll(site.volume);
-        }
-    }
-
-    /** A mount may fail only for a reason that the run has given it. */
-    private void checkHasCause(GinjaException e) {
-        boolean rivalled = world.watch.anotherWroteSince(process, began);
-        if (e instanceof FencedException && !e.problem().contains("is a stale copy")) {
-            if (!rivalled) {
-                throw new Violation(
-                        "invariant 15", process.name + " has no rival, and is " + e.problem(), e);
-            }
-        } else if (e.problem().contains("is a stale copy")) {
-            if (!rivalled && world.hostOf(world.watch.roots.get(rootsAtStart - 1)) == site) {
-                throw new Violation(
-                        "invariant 18", "the rightful directory is refused: " + e.problem(), e);
-            }
-        } else if (!(world.auditor.isExcused(e, site.asked)
-                || e.problem().equals("a read failed")
-                || (unmounting && e.problem().startsWith("not shipped"))
-                || (rivalled && e.problem().startsWith("cannot boot")))) {
-            throw new Violation(
-                    "progress", process.name + " fails for no reason: " + e.problem(), e);
         }
     }
 }

@@ -86,7 +86,7 @@ final class Past {
         Volume restored = new Volume();
         Target target = target(probe, true);
         try {
-            Auditor.restore(world.watch.repository(), target, new ModelDisk(restored));
+            world.auditor.restoreAt(target, new ModelDisk(restored));
         } catch (GinjaException e) {
             if (!mayRefuse(probe, e)) {
                 throw new Violation("invariant 13", target + " is refused: " + e.problem(), e);

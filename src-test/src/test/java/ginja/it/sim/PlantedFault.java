@@ -25,17 +25,17 @@ enum PlantedFault {
     OWN_TRY_TAKEN_FOR_A_RIVAL(
             "store/RetryingStore", "!Arrays.equals(stored, bytes)", "stored != bytes"),
     DIRTY_BITS_DROPPED_ON_FAILURE("image/ImageBuilder", "snapshot.giveBack();", ""),
-    NO_IMAGE_AT_UNMOUNT(
-            "mount/Protection",
-            "Imager.Request request = imager.request();",
-            "Imager.Request request = new Imager.Request(0, 0);"),
+    NO_IMAGE_AT_UNMOUNT("mount/Shipment", "current.imager.request()", "new Imager.Request(0, 0)"),
     BREAK_IGNORED_BY_RESTORE("restore/Walk", "stoppedBy = entry;", ""),
-    COMMITS_PASS_A_BREAK("tree/Recorder", "gate.awaitOpen();", ""),
-    FLUSH_PASSES_A_BREAK("mount/Protection", "return !broken;", "return true;"),
+    COMMITS_PASS_A_BREAK(
+            "image/Imager",
+            "log.setBroken(brokenSince, schedule.holdsCommits());",
+            "log.setBroken(null, false);"),
+    FLUSH_PASSES_A_BREAK("mount/Shipment", "? Outcome.BLOCKED", "? Outcome.DONE"),
     DELTA_NOT_AGAINST_THE_FILE(
             "restore/Replay", "file.read(ByteBuffer.wrap(bytes), patch.offset());", ""),
-    CRASH_TAKEN_FOR_CLEAN("mount/Reboot", "!clean)", "false)"),
-    CEILING_NOT_CHECKED("mount/Reboot", "end.highest() > claim.ceiling()", "false"),
+    CRASH_TAKEN_FOR_CLEAN("mount/Election", "!whole)", "false)"),
+    CEILING_NOT_CHECKED("mount/Vote", "end.highest() > claim.ceiling()", "false"),
     SEALS_COLLECTED("repository/Collector", "!mayBeSeal(object)", "true"),
     IMAGE_UNDER_WAY_COLLECTED("repository/Kept", "!mayYetBePublished(image.get())", "true"),
     PARENTS_COLLECTED(
@@ -47,6 +47,20 @@ enum PlantedFault {
     EXPIRY_BY_THE_LOCAL_CLOCK_ALONE(
             "repository/Expiry", "!entry.modified().isAfter(limit)", "true"),
     COLLECTED_TAKEN_FOR_DAMAGED("repository/Rereading", "newest.index() > head.index()", "false"),
+    ONE_STORE_TAKEN_FOR_A_QUORUM(
+            "log/QuorumQueue", "agrees.test(lane)) >= quorum) {", "agrees.test(lane)) >= 1) {"),
+    BROKEN_STORE_IN_A_QUORUM(
+            "log/QuorumQueue", "!lane.broken && agrees.test(lane)", "agrees.test(lane)"),
+    EXPOSURE_FORGOTTEN("log/QuorumQueue", "exposed |= unprotected;", ""),
+    DEAD_STORE_NEVER_LEFT("log/Log", "queue.shouldLeave(writer.lane, bytes, bulk, now)", "false"),
+    LONGEST_LOG_WINS(
+            "repository/Reach",
+            "Comparator.comparingLong(Reach::generation)",
+            "Comparator.comparingLong(Reach::sequence)"),
+    FIRST_STORE_WINS("restore/Sources", ".thenComparing(this::reach)", ""),
+    NEWER_STORE_IGNORED_AT_TAKEOVER(
+            "mount/Recovery", "sources.isOvertakenBy(other, newest, end)", "false"),
+    RETURNING_STORE_NOT_COMPARED("mount/Seat", "parentOf(entry, false)", "parentOf(entry, true)"),
     CUT_NOT_REPEATED("restore/Walk", "stretch.cut() != 0", "false"),
     BRANCH_POINT_IGNORED(
             "repository/Lineage",

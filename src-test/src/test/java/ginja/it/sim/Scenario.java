@@ -6,11 +6,12 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicReference;
 
 /** One run: a database is booted, meets a few disasters, and must then work and restore exactly. */
-final class Scenario {
+class Scenario {
     /** Longer than any batch time-out, pause or back-off. */
     private static final long QUIET_NANOS = 65 * Dice.SECOND;
 
@@ -21,10 +22,10 @@ final class Scenario {
                     Duration.ofDays(365),
                     Duration.ofDays(-365));
 
-    private final World world;
-    private final Scheduler scheduler;
-    private final Dice dice;
-    private final Set<Site> lost = new HashSet<>();
+    final World world;
+    final Scheduler scheduler;
+    final Dice dice;
+    final Set<Site> lost = new HashSet<>();
     private boolean calm;
 
     Scenario(World world) {
@@ -46,7 +47,7 @@ final class Scenario {
         calmDown();
     }
 
-    private void episode(Mount writer) {
+    void episode(Mount writer) {
         if (dice.percent(25)) {
             writer.diskHooks.failImageRead(dice.below(6));
         }
@@ -106,8 +107,8 @@ final class Scenario {
     /**
      * Waits for the mount of the directory that last took the store over, starting one if need be.
      */
-    private Mount obtainWriter() {
-        Site site = world.watch.head().map(world::hostOf).orElse(world.sites.get(0));
+    Mount obtainWriter() {
+        Site site = lastWriter();
         if (!site.isMounted()) {
             boolean usable = site.timeline != null && !lost.contains(site);
             boolean empty = site.asked == null && DataDirectory.isEmpty(new ModelDisk(site.volume));
@@ -116,6 +117,14 @@ final class Scenario {
         }
         awaitStart(site.mount);
         return site.mount;
+    }
+
+    Site lastWriter() {
+        return world.watch.head().map(world::hostOf).orElse(world.sites.get(0));
+    }
+
+    boolean isRecoverable() {
+        return world.watch.hasImage();
     }
 
     private void mount(Site site) {
@@ -147,7 +156,7 @@ final class Scenario {
         }
     }
 
-    private void crash(Mount writer) {
+    void crash(Mount writer) {
         writer.process.killAfter(dice.spread(20, 1000));
         awaitIdle(writer);
         writer.process.kill();
@@ -156,9 +165,9 @@ final class Scenario {
         }
     }
 
-    private void loseMachine(Mount writer) {
+    void loseMachine(Mount writer) {
         crash(writer);
-        if (world.watch.hasImage()) {
+        if (isRecoverable()) {
             lost.add(writer.site);
         }
     }
@@ -166,8 +175,8 @@ final class Scenario {
     /**
      * Recoveries, or the reboot of a copy or of a fenced directory, while the writer is at work.
      */
-    private void startRivals(Mount writer) {
-        if (!world.watch.hasImage()) {
+    void startRivals(Mount writer) {
+        if (!isRecoverable()) {
             return;
         }
         List<Site> rivals = new ArrayList<>();
@@ -185,7 +194,7 @@ final class Scenario {
                     !dormant.isEmpty() && dice.percent(40)
                             ? dice.oneOf(dormant)
                             : world.newSite(new Volume());
-            if (rival.timeline == null && dice.percent(50)) {
+            if (rival.timeline == null && !world.settings.hasQuorum() && dice.percent(50)) {
                 rival.asked = world.past.any().orElse(null);
             }
             mount(rival);
@@ -203,7 +212,7 @@ final class Scenario {
         }
     }
 
-    private void unmount(Mount writer) {
+    void unmount(Mount writer) {
         letTimePass(writer);
         writer.unmount(dice.percent(25));
         if (dice.percent(20)) {
@@ -213,7 +222,7 @@ final class Scenario {
     }
 
     /** Snapshots the volume of an idle mount, and mounts that later, when it may be stale. */
-    private void copyAtRest(Mount writer) {
+    void copyAtRest(Mount writer) {
         awaitIdle(writer);
         checkFallsSilent(writer);
         if (!writer.isServing() || !checkIdleHasShipped(writer)) {
@@ -222,6 +231,7 @@ final class Scenario {
         Site copy = world.newSite(writer.site.volume.copy());
         copy.timeline = new Timeline(scheduler, copy.volume);
         copy.copiedAtBatches = world.watch.batches();
+        world.auditor.copied(writer.site, copy);
         scheduler.narrate(() -> copy.name + " is a copy of " + writer.site.name);
         writer.server.work(dice.below(8));
         letTimePass(writer);
@@ -231,9 +241,9 @@ final class Scenario {
 
     private void checkFallsSilent(Mount writer) {
         for (int round = 0; round < 10; round++) {
-            long before = writer.store.requests();
+            long before = writer.requests();
             scheduler.suspend(QUIET_NANOS);
-            if (writer.store.requests() == before) {
+            if (writer.requests() == before) {
                 return;
             }
         }
@@ -242,17 +252,25 @@ final class Scenario {
 
     /** Returns whether the mount says that it is protected, in which case no batch may be left. */
     private boolean checkIdleHasShipped(Mount writer) {
-        AtomicReference<Health> status = new AtomicReference<>();
-        writer.askStatus(status::set);
-        world.await(() -> status.get() != null || !writer.process.isAlive(), "the status");
-        if (!writer.isServing() || status.get().state() != Health.State.PROTECTED) {
+        Optional<Health> status =
+                status(writer).filter(health -> health.state() == Health.State.PROTECTED);
+        if (status.isEmpty()) {
             return false;
         }
-        if (status.get().log().unconfirmedBytes() > 0) {
+        if (status.get().stores().stream()
+                .anyMatch(store -> store.epoch().log().unconfirmedBytes() > 0)) {
             throw Violation.of(5, "%s has kept a batch beyond T_B", writer.process.name);
         }
         writer.site.timeline.shipped(scheduler.moment());
         return true;
+    }
+
+    /** Empty if the mount ends meanwhile. */
+    Optional<Health> status(Mount writer) {
+        AtomicReference<Health> status = new AtomicReference<>();
+        writer.askStatus(status::set);
+        world.await(() -> status.get() != null || !writer.process.isAlive(), "the status");
+        return Optional.ofNullable(status.get()).filter(health -> writer.isServing());
     }
 
     private void restoreBeside(Mount writer) {
@@ -266,7 +284,7 @@ final class Scenario {
         }
     }
 
-    private void flush(Mount writer) {
+    void flush(Mount writer) {
         letTimePass(writer);
         writer.flush();
         awaitIdle(writer);
@@ -278,7 +296,7 @@ final class Scenario {
                 scheduler.now() + dice.spread(100 * Dice.MILLISECOND, 30 * Dice.SECOND);
     }
 
-    private void keepBusy(Mount mount) {
+    void keepBusy(Mount mount) {
         if (mount.isServing()) {
             mount.server.work(4 + dice.below(8));
         }
@@ -294,7 +312,7 @@ final class Scenario {
                 mount.process.name + " to start");
     }
 
-    private void awaitIdle(Mount writer) {
+    void awaitIdle(Mount writer) {
         world.await(
                 () -> writer.server.isIdle() || !writer.process.isAlive(),
                 "the commits on " + writer.process.name);
@@ -306,9 +324,13 @@ final class Scenario {
      */
     private void calmDown() {
         scheduler.narrate(() -> "the faults stop");
-        world.weather.clearUp();
+        world.depots.forEach(depot -> depot.weather().clearUp());
         calm = true;
         scheduler.suspend(Weather.TIMEOUT_NANOS);
+        finishCalmly();
+    }
+
+    void finishCalmly() {
         Mount writer = workAndUnmount();
         if (!writer.unmounted) {
             scheduler.suspend(Weather.TIMEOUT_NANOS);

@@ -34,6 +34,10 @@ final class Server {
         mount.start("driver", () -> mutex.run(asked::wakeAll));
     }
 
+    void checkpoint() {
+        engine.checkpoint();
+    }
+
     boolean isIdle() {
         return operationsLeft + operationsUnderWay == 0;
     }

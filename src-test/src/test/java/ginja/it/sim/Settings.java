@@ -2,6 +2,7 @@ package ginja.it.sim;
 
 import ginja.core.format.KeyObject;
 import ginja.core.log.Limits;
+import ginja.core.log.OnOutage;
 import java.time.Duration;
 import java.util.List;
 
@@ -18,7 +19,10 @@ record Settings(
         int preemptPercent,
         Duration retain,
         boolean forbidsDeletes,
-        Jumps jumps) {
+        Jumps jumps,
+        int stores,
+        int quorum,
+        OnOutage onOutage) {
     /** Whose clock may jump. If both did, history could expire by right. */
     enum Jumps {
         NONE,
@@ -28,7 +32,16 @@ record Settings(
 
     static final KeyObject.Cost CHEAP_KEY = new KeyObject.Cost(8, 1, 1);
 
+    /** Whether the database ever goes on without a store. */
+    boolean hasQuorum() {
+        return stores > 1 || onOutage == OnOutage.CONTINUE;
+    }
+
     static Settings pick(Dice dice) {
+        boolean plain = dice.percent(70);
+        int stores = plain ? 1 : dice.oneOf(1, 2, 3, 3, 3, 3, 4);
+        int quorum = stores > 2 && dice.percent(85) ? stores / 2 + 1 : stores;
+        boolean continues = !plain && (stores == 1 || dice.percent(25));
         int safety = dice.oneOf(1, 1, 2, 3, 5, 20);
         Limits limits =
                 new Limits(
@@ -51,7 +64,9 @@ record Settings(
                 dice.oneOf(0, 1, 2, 6),
                 Duration.ofMillis(dice.oneOf(0, 0, 2000, 40_000, 604_800_000)),
                 dice.percent(5),
-                dice.oneOf(
-                        List.of(Jumps.NONE, Jumps.NONE, Jumps.NONE, Jumps.WRITERS, Jumps.STORE)));
+                dice.oneOf(List.of(Jumps.NONE, Jumps.NONE, Jumps.NONE, Jumps.WRITERS, Jumps.STORE)),
+                stores,
+                quorum,
+                continues ? OnOutage.CONTINUE : OnOutage.BLOCK);
     }
 }

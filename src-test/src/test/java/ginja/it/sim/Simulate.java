@@ -59,7 +59,13 @@ public final class Simulate {
         Optional<Throwable> failure =
                 scheduler.run(
                         new SimProcess("scenario", scheduler, 0),
-                        () -> new Scenario(new World(scheduler)).run());
+                        () -> {
+                            World world = new World(scheduler);
+                            (world.settings.hasQuorum()
+                                            ? new QuorumScenario(world)
+                                            : new Scenario(world))
+                                    .run();
+                        });
         return new Outcome(seed, scheduler.traceHash(), failure);
     }
 

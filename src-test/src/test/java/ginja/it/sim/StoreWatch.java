@@ -30,6 +30,7 @@ final class StoreWatch {
     final List<RootEntry> roots = new ArrayList<>();
 
     private final World world;
+    private final int depot;
     private final Set<String> batches = new HashSet<>();
     private final Set<String> seals = new HashSet<>();
     private final Set<String> collected = new HashSet<>();
@@ -39,7 +40,8 @@ final class StoreWatch {
     private final List<Landing> landings = new ArrayList<>();
     private Repository repository;
 
-    StoreWatch(World world) {
+    StoreWatch(World world, int depot) {
+        this.depot = depot;
         this.world = world;
     }
 
@@ -49,7 +51,7 @@ final class StoreWatch {
             Platform platform = new InstantPlatform();
             repository =
                     Repository.open(
-                            new RetryingStore(world.bucket, platform, true),
+                            new RetryingStore(world.depots.get(depot).bucket(), platform, true),
                             platform,
                             world.settings.passphrase());
         }
@@ -62,6 +64,10 @@ final class StoreWatch {
 
     boolean hasImage() {
         return head().map(RootEntry::image).isPresent();
+    }
+
+    boolean hasBatch(String key) {
+        return batches.contains(key);
     }
 
     long batches() {
@@ -132,7 +138,9 @@ final class StoreWatch {
 
     void landed(SimProcess sender, String key, byte[] bytes) {
         world.scheduler.narrate(
-                () -> "%s from %s lands, %d bytes".formatted(key, sender.name, bytes.length));
+                () ->
+                        "%s from %s lands in bucket%d, %d bytes"
+                                .formatted(key, sender.name, depot, bytes.length));
         world.scheduler.trace(ByteBuffer.wrap(bytes).getInt(bytes.length - Integer.BYTES));
         landings.add(new Landing(sender, world.scheduler.moment()));
         if (key.contains("/wal/")) {
@@ -167,9 +175,7 @@ final class StoreWatch {
                 world.settings.jumps() == Settings.Jumps.STORE
                         ? Duration.between(SimProcess.CLOCK_START, entry.written()).toNanos()
                         : world.scheduler.now());
-        if (world.dice.percent(10) || world.past.branchOf(entry).isPresent()) {
-            world.auditor.restoreNow();
-        }
+        world.auditor.rootLanded(world.depots.get(depot), entry);
     }
 
     private void checkExtendsChain(RootEntry entry) {

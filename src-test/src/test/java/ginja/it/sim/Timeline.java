@@ -78,6 +78,17 @@ final class Timeline {
         }
     }
 
+    /** From now on, a commit that was acknowledged unprotected counts like any other. */
+    void bind(Commit excused) {
+        commits.add(
+                new Commit(
+                        excused.zone(),
+                        excused.step(),
+                        excused.syncBeganNanos(),
+                        excused.acknowledgedNanos(),
+                        scheduler.moment()));
+    }
+
     void acknowledged(Zone zone, int step, long syncBeganNanos) {
         commits.add(new Commit(zone, step, syncBeganNanos, scheduler.now(), scheduler.moment()));
     }

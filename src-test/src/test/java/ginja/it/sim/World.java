@@ -14,7 +14,11 @@ final class World {
     final Scheduler scheduler;
     final Dice dice;
     final Settings settings;
+    final List<Depot> depots = new ArrayList<>();
+
+    /** These three are the first store's, which in most runs is the only one. */
     final Weather weather;
+
     final ModelBucket bucket;
     final Ledger ledger = new Ledger();
     final List<Site> sites = new ArrayList<>();
@@ -32,15 +36,20 @@ final class World {
         this.scheduler = scheduler;
         this.dice = scheduler.dice;
         this.settings = Settings.pick(dice);
-        this.weather = Weather.pick(dice);
-        this.bucket =
-                new ModelBucket(
-                        () ->
-                                SimProcess.CLOCK_START
-                                        .plus(storeClockSkew)
-                                        .plusNanos(scheduler.now()));
-        this.watch = new StoreWatch(this);
-        this.auditor = new Auditor(this);
+        for (int i = 0; i < settings.stores(); i++) {
+            ModelBucket model =
+                    new ModelBucket(
+                            "bucket" + i,
+                            () ->
+                                    SimProcess.CLOCK_START
+                                            .plus(storeClockSkew)
+                                            .plusNanos(scheduler.now()));
+            depots.add(new Depot(model, Weather.pick(dice), new StoreWatch(this, i)));
+        }
+        this.weather = depots.get(0).weather();
+        this.bucket = depots.get(0).bucket();
+        this.watch = depots.get(0).watch();
+        this.auditor = settings.hasQuorum() ? new QuorumAuditor(this) : new Auditor(this);
         this.past = new Past(this);
     }
 
@@ -51,9 +60,9 @@ final class World {
     }
 
     /** A process's own way to the bucket, on which the watch sees what it stores and deletes. */
-    FaultyStore connect(SimProcess process, FaultyStore.Witness witness) {
-        FaultyStore store = new FaultyStore(bucket, weather, process, witness);
-        store.beforeDelete = key -> watch.deleting(process, key);
+    FaultyStore connect(Depot depot, SimProcess process, FaultyStore.Witness witness) {
+        FaultyStore store = new FaultyStore(depot.bucket(), depot.weather(), process, witness);
+        store.beforeDelete = key -> depot.watch().deleting(process, key);
         store.forbidsDeletes = settings.forbidsDeletes();
         return store;
     }

@@ -1,0 +1,36 @@
+package ginja.cli.control;
+
+import ginja.cli.output.Text;
+import ginja.core.format.RootEntry;
+import ginja.core.mount.StoreHealth;
+import ginja.core.store.RetryingStore;
+import java.util.Locale;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** One store in {@code status}. Programs read these fields, so none is ever renamed or removed. */
+public record StoreReport(
+        String store,
+        String state,
+        long commitsBehind,
+        double secondsBehind,
+        long epoch,
+        @Nullable String lastImage,
+        long requests,
+        long bytesUploaded) {
+
+    static StoreReport of(StoreHealth store) {
+        Optional<RootEntry> head =
+                Optional.ofNullable(store.epoch()).map(epoch -> epoch.images().head());
+        RetryingStore.Usage usage = store.usage();
+        return new StoreReport(
+                store.location(),
+                store.state().name().toLowerCase(Locale.ROOT),
+                store.commitsAtRisk(),
+                Text.seconds(store.timeAtRisk()),
+                head.map(entry -> entry.epoch().number()).orElse(0L),
+                head.map(RootEntry::image).map(image -> image.completed().toString()).orElse(null),
+                usage.writes() + usage.lists() + usage.reads(),
+                usage.bytesUploaded());
+    }
+}

@@ -1,0 +1,250 @@
+package ginja.core.log;
+
+import ginja.core.GinjaException;
+import ginja.core.format.LogObject;
+import ginja.core.format.LogPosition;
+import ginja.core.format.LogRecord;
+import ginja.core.format.RootEntry;
+import ginja.core.platform.Mutex;
+import ginja.core.platform.Platform;
+import ginja.core.repository.Repository;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.BooleanSupplier;
+import java.util.function.LongConsumer;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The mount's log, as the database meets it: the waiting around a {@link QuorumQueue}. Its mutex
+ * guards every store's {@link LogWriter} too.
+ */
+public final class Log {
+    /**
+     * The log at one moment.
+     *
+     * @param longestWait how long the oldest waiting write or sync has waited
+     * @param broken whether too few stores have a log that a restore could follow to its end
+     * @param holdsCommits whether commits wait for an image
+     * @param continuing whether commits pass the limits, as {@link OnOutage#CONTINUE} allows
+     * @param exposed whether commits were acknowledged that too few stores can restore yet
+     */
+    public record Figures(
+            long commits,
+            Duration longestWait,
+            OnOutage onOutage,
+            boolean broken,
+            boolean holdsCommits,
+            boolean continuing,
+            boolean exposed) {}
+
+    public static final Duration OUTAGE = Duration.ofNanos(QuorumQueue.OUTAGE_NANOS);
+
+    /** Nothing tells a waiter that a store has been silent for too long. */
+    private static final long LOOK_AGAIN_NANOS = QuorumQueue.OUTAGE_NANOS / 10;
+
+    final Mutex mutex;
+    final Mutex.Signal confirmed;
+
+    private final Platform platform;
+    private final Limits limits;
+    private final int stores;
+    private final QuorumQueue queue;
+    private final Mutex.Signal roomFreed;
+    private final List<LogWriter> writers = new ArrayList<>();
+    private final List<Long> waitingSinceNanos = new ArrayList<>();
+    private volatile @Nullable GinjaException stopped;
+
+    public Log(Platform platform, Limits limits, int stores, int quorum, OnOutage onOutage) {
+        this.platform = platform;
+        this.limits = limits;
+        this.stores = stores;
+        this.queue = new QuorumQueue(limits, quorum, onOutage);
+        this.mutex = platform.newMutex();
+        this.confirmed = mutex.newSignal();
+        this.roomFreed = mutex.newSignal();
+    }
+
+    /**
+     * Ships the records from now on to one more store.
+     *
+     * @param beforeUpload hears each object's number before the store can
+     */
+    public LogWriter begin(
+            int store,
+            Repository repository,
+            RootEntry.Epoch epoch,
+            boolean broken,
+            LongConsumer beforeUpload) {
+        LogWriter writer =
+                mutex.get(
+                        () -> {
+                            checkRunning();
+                            LogWriter added =
+                                    new LogWriter(
+                                            this,
+                                            store,
+                                            queue.join(epoch.number(), broken),
+                                            repository,
+                                            epoch,
+                                            beforeUpload);
+                            writers.add(added);
+                            return added;
+                        });
+        writer.start(limits.uploaders());
+        return writer;
+    }
+
+    /** Makes a change once the queues have room for what it will append. */
+    public <T> T withRoom(long bytes, boolean bulk, Supplier<T> change) {
+        mutex.run(() -> awaitForDatabase(roomFreed, () -> tryReserve(bytes, bulk)));
+        try {
+            return change.get();
+        } finally {
+            mutex.run(
+                    () -> {
+                        queue.release(bytes);
+                        roomFreed.wakeAll();
+                    });
+        }
+    }
+
+    /** Sequences a record. It never waits: changes of any size go through {@link #withRoom}. */
+    public void append(LogRecord record) {
+        mutex.run(
+                () -> {
+                    LogObject.Entry entry = new LogObject.Entry(platform.now(), record);
+                    long sequence = queue.number(record);
+                    long now = platform.nanoTime();
+                    for (LogWriter writer : writers) {
+                        writer.append(entry, sequence, now);
+                    }
+                });
+    }
+
+    /** The point after the newest record. */
+    public LogPoint end() {
+        return mutex.get(
+                () -> {
+                    List<@Nullable LogPosition> positions =
+                            new ArrayList<>(Collections.nCopies(stores, null));
+                    writers.forEach(writer -> positions.set(writer.store, writer.lane.queue.end()));
+                    return new LogPoint(queue.sequence(), positions);
+                });
+    }
+
+    public long commits() {
+        return mutex.get(queue::commits);
+    }
+
+    /** Waits until a sync that covers that many commits may return. */
+    public void awaitSafety(long commits) {
+        mutex.run(
+                () -> {
+                    awaitForDatabase(
+                            confirmed, () -> queue.mayAcknowledge(commits, platform.nanoTime()));
+                    if (queue.isExposed()) {
+                        writers.forEach(LogWriter::wakeUploaderIfDue);
+                    }
+                });
+    }
+
+    public void setOnOutage(OnOutage changed) {
+        mutex.run(
+                () -> {
+                    queue.setOnOutage(changed);
+                    wakeWaiters();
+                });
+    }
+
+    public Figures figures() {
+        return mutex.get(
+                () -> {
+                    long now = platform.nanoTime();
+                    return new Figures(
+                            queue.commits(),
+                            Duration.ofNanos(
+                                    waitingSinceNanos.isEmpty()
+                                            ? 0
+                                            : now - waitingSinceNanos.get(0)),
+                            queue.onOutage(),
+                            queue.isBroken(),
+                            queue.holdsCommits(),
+                            queue.isContinuing(now),
+                            queue.isExposed());
+                });
+    }
+
+    /** Ends the log in every store. Whoever waits, or comes later, gets the first reason given. */
+    public void stop(GinjaException reason) {
+        mutex.run(
+                () -> {
+                    if (stopped == null) {
+                        stopped = reason;
+                        writers.forEach(writer -> writer.halt(reason));
+                        wakeWaiters();
+                    }
+                });
+    }
+
+    public Optional<GinjaException> stopReason() {
+        return Optional.ofNullable(stopped);
+    }
+
+    public void checkRunning() {
+        GinjaException reason = stopped;
+        if (reason != null) {
+            throw reason;
+        }
+    }
+
+    /** The caller holds the mutex, and has changed a lane. */
+    void wakeWaiters() {
+        // Asking clears the exposure, which a later break must not bring back.
+        queue.isExposed();
+        confirmed.wakeAll();
+        roomFreed.wakeAll();
+    }
+
+    private boolean tryReserve(long bytes, boolean bulk) {
+        long now = platform.nanoTime();
+        if (queue.tryReserve(bytes, bulk, now)) {
+            return true;
+        }
+        for (LogWriter writer : List.copyOf(writers)) {
+            if (queue.shouldLeave(writer.lane, bytes, bulk, now)) {
+                writers.remove(writer);
+                queue.leave(writer.lane);
+                writer.leaveBehind();
+                wakeWaiters();
+            }
+        }
+        return queue.tryReserve(bytes, bulk, now);
+    }
+
+    private void awaitForDatabase(Mutex.Signal signal, BooleanSupplier mayProceed) {
+        checkRunning();
+        if (mayProceed.getAsBoolean()) {
+            return;
+        }
+        Long since = platform.nanoTime();
+        waitingSinceNanos.add(since);
+        try {
+            writers.forEach(writer -> writer.lane.queue.hurry());
+            do {
+                // Asking for room can make a batch due.
+                writers.forEach(LogWriter::wakeUploaderIfDue);
+                signal.await(
+                        stores == 1 && queue.onOutage() == OnOutage.BLOCK
+                                ? Long.MAX_VALUE
+                                : LOOK_AGAIN_NANOS);
+                checkRunning();
+            } while (!mayProceed.getAsBoolean());
+        } finally {
+            waitingSinceNanos.remove(since);
+        }
+    }
+}

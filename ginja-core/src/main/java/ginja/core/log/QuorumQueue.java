@@ -1,0 +1,181 @@
+package ginja.core.log;
+
+import ginja.core.format.LogRecord;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Predicate;
+
+/**
+ * Decides, from the queue of each store, when a commit may be acknowledged, when a writer has room,
+ * and when a store is left behind. It has no thread, lock or clock of its own.
+ */
+final class QuorumQueue {
+    /** A store that leaves an upload unanswered for this long is taken to be down. */
+    static final long OUTAGE_NANOS = Duration.ofSeconds(5).toNanos();
+
+    /** One store's share of the log. */
+    static final class Lane {
+        final CommitQueue queue;
+
+        /** Whether a restore from this store would stop short of its log's end. */
+        boolean broken;
+
+        /** Whether commits should wait for the image that ends that break. */
+        boolean holdsCommits;
+
+        /** The commits up to here were acknowledged without a quorum, and against this queue. */
+        private long overruledCommits;
+
+        private Lane(CommitQueue queue, boolean broken) {
+            this.queue = queue;
+            this.broken = broken;
+            this.holdsCommits = broken;
+        }
+
+        boolean answers(long nowNanos) {
+            return queue.unansweredNanos(nowNanos) < OUTAGE_NANOS;
+        }
+    }
+
+    private final Limits limits;
+    private final int quorum;
+    private final List<Lane> lanes = new ArrayList<>();
+    private OnOutage onOutage;
+    private long sequence;
+    private long commits;
+    private long reservedBytes;
+    private boolean exposed;
+
+    QuorumQueue(Limits limits, int quorum, OnOutage onOutage) {
+        this.limits = limits;
+        this.quorum = quorum;
+        this.onOutage = onOutage;
+    }
+
+    /** A lane has only the records from now on, so one that joins late must be broken. */
+    Lane join(long epoch, boolean broken) {
+        Lane lane = new Lane(new CommitQueue(epoch, limits, commits), broken);
+        lane.queue.reserve(reservedBytes);
+        lanes.add(lane);
+        sequence++;
+        return lane;
+    }
+
+    void leave(Lane lane) {
+        lanes.remove(lane);
+        lane.queue.discard();
+    }
+
+    /** Counts a record, which the caller then gives to every lane, and returns its number. */
+    long number(LogRecord record) {
+        commits += record instanceof LogRecord.Commit commit ? commit.count() : 0;
+        return ++sequence;
+    }
+
+    /** Sets room aside in every lane, or in none. */
+    boolean tryReserve(long bytes, boolean bulk, long nowNanos) {
+        boolean room = true;
+        for (Lane lane : lanes) {
+            room &= lane.queue.asksRoom(bytes, bulk, nowNanos);
+        }
+        if (room) {
+            changeReservation(bytes);
+        }
+        return room;
+    }
+
+    void release(long bytes) {
+        changeReservation(-bytes);
+    }
+
+    /** Whether the database should go on without a store whose full queue is holding it up. */
+    boolean shouldLeave(Lane lane, long bytes, boolean bulk, long nowNanos) {
+        return !lane.answers(nowNanos)
+                && !lane.queue.asksRoom(bytes, bulk, nowNanos)
+                && (onOutage == OnOutage.CONTINUE
+                        || count(other -> other.answers(nowNanos)) >= quorum);
+    }
+
+    /** Whether a sync that covers the first {@code covered} commits may return. */
+    boolean mayAcknowledge(long covered, long nowNanos) {
+        Predicate<Lane> agrees = lane -> lane.queue.mayAcknowledge(covered, nowNanos);
+        if (count(lane -> !lane.broken && agrees.test(lane)) >= quorum) {
+            return true;
+        }
+        boolean unprotected =
+                isContinuing(nowNanos)
+                        || (isBroken()
+                                && count(lane -> !lane.holdsCommits && agrees.test(lane))
+                                        >= quorum);
+        exposed |= unprotected;
+        for (Lane lane : lanes) {
+            if (!agrees.test(lane) && unprotected) {
+                lane.overruledCommits = Math.max(lane.overruledCommits, covered);
+                lane.queue.hurry();
+            } else if (!agrees.test(lane)) {
+                lane.queue.commitWaits(nowNanos);
+            }
+        }
+        return unprotected;
+    }
+
+    /** Whether commits were acknowledged that a quorum still cannot restore within the limits. */
+    boolean isExposed() {
+        exposed &=
+                count(
+                                lane ->
+                                        !lane.broken
+                                                && lane.queue.confirmedCommits()
+                                                        >= lane.overruledCommits)
+                        < quorum;
+        return exposed;
+    }
+
+    /** Whether too few stores have a log that a restore could follow to its end. */
+    boolean isBroken() {
+        return count(lane -> !lane.broken) < quorum;
+    }
+
+    /** Whether commits are passing the limits, as the operator allows in an outage. */
+    boolean isContinuing(long nowNanos) {
+        return onOutage == OnOutage.CONTINUE
+                && count(lane -> !lane.broken && lane.answers(nowNanos)) < quorum;
+    }
+
+    /** Whether no commit can be acknowledged before an image is in. */
+    boolean holdsCommits() {
+        return onOutage == OnOutage.BLOCK && count(lane -> !lane.holdsCommits) < quorum;
+    }
+
+    OnOutage onOutage() {
+        return onOutage;
+    }
+
+    void setOnOutage(OnOutage changed) {
+        onOutage = changed;
+    }
+
+    long sequence() {
+        return sequence;
+    }
+
+    long commits() {
+        return commits;
+    }
+
+    private void changeReservation(long bytes) {
+        reservedBytes += bytes;
+        for (Lane lane : lanes) {
+            lane.queue.reserve(bytes);
+        }
+    }
+
+    private int count(Predicate<Lane> test) {
+        int count = 0;
+        for (Lane lane : lanes) {
+            count += test.test(lane) ? 1 : 0;
+        }
+        return count;
+    }
+}

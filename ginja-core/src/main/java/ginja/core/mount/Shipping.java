@@ -1,0 +1,182 @@
+package ginja.core.mount;
+
+import ginja.core.GinjaException;
+import ginja.core.format.RootEntry;
+import ginja.core.log.OnOutage;
+import ginja.core.platform.Platform;
+import ginja.core.platform.Task;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Function;
+import java.util.function.Predicate;
+
+/** Waits for a quorum of the stores, and for the others as long as they keep up. */
+record Shipping(Parts parts, List<Replica> replicas) {
+    private static final Duration POLL = Duration.ofMillis(200);
+
+    /** With {@link OnOutage#CONTINUE}, an outage ends the wait. */
+    void awaitFirstImage(long changes) {
+        await(
+                Shipment.Goal.FIRST_IMAGE,
+                changes,
+                pending ->
+                        parts.log().figures().onOutage() == OnOutage.BLOCK
+                                || replicas.stream().filter(Replica::answers).count() >= quorum());
+    }
+
+    /**
+     * Returns false if a break keeps a restore from reaching those changes.
+     *
+     * @param patience how long one request may stay unanswered before this throws
+     */
+    boolean ship(Shipment.Goal goal, long changes, Duration patience) {
+        long started = parts.setup().platform().nanoTime();
+        return await(
+                goal,
+                changes,
+                pending -> {
+                    checkPatience(
+                            started,
+                            patience,
+                            pending.stream().anyMatch(Shipment::awaitsImage)
+                                    ? ", and an image of the changed pages"
+                                    : "");
+                    return true;
+                });
+    }
+
+    /** Makes a change of the marks in every store that has a log. */
+    RootEntry.Mark changeMarks(Function<Marks, RootEntry.Mark> change, Duration patience) {
+        parts.log().checkRunning();
+        Platform platform = parts.setup().platform();
+        long started = platform.nanoTime();
+        AtomicBoolean answered = new AtomicBoolean();
+        Map<Replica, Task<RootEntry.Mark>> tasks = new LinkedHashMap<>();
+        for (Replica replica : replicas) {
+            replica.running()
+                    .ifPresent(
+                            link ->
+                                    tasks.put(
+                                            replica,
+                                            Task.start(
+                                                    platform,
+                                                    "mark",
+                                                    () ->
+                                                            link.unlessFenced(
+                                                                    () ->
+                                                                            change.apply(
+                                                                                    new Marks(
+                                                                                            platform,
+                                                                                            link,
+                                                                                            answered
+                                                                                                    ::get))))));
+        }
+        List<RootEntry.Mark> made = new ArrayList<>();
+        List<GinjaException> failures = new ArrayList<>();
+        while (made.size() < quorum()
+                ? !tasks.isEmpty()
+                : tasks.keySet().stream().anyMatch(Replica::answers)) {
+            for (Replica replica : List.copyOf(tasks.keySet())) {
+                if (Objects.requireNonNull(tasks.get(replica)).await(POLL)) {
+                    try {
+                        made.add(Objects.requireNonNull(tasks.remove(replica)).join());
+                    } catch (GinjaException e) {
+                        failures.add(e);
+                    }
+                }
+            }
+            if (made.size() < quorum() && !tasks.isEmpty()) {
+                checkPatience(
+                        started,
+                        patience,
+                        ", and the change of marks, which is made once the store is back");
+            }
+        }
+        answered.set(true);
+        if (made.size() < quorum()) {
+            throw failures.isEmpty() ? notShipped(", and the change of marks") : failures.get(0);
+        }
+        return made.get(0);
+    }
+
+    private boolean await(Shipment.Goal goal, long changes, Predicate<List<Shipment>> goesOn) {
+        List<Shipment> all =
+                replicas.stream()
+                        .map(replica -> new Shipment(parts, replica, goal, changes))
+                        .toList();
+        for (Duration limit = Duration.ZERO; ; limit = POLL) {
+            for (Shipment shipment : with(all, Shipment.Outcome.NOT_YET)) {
+                shipment.advance(limit);
+                limit = Duration.ZERO;
+            }
+            List<Shipment> pending = with(all, Shipment.Outcome.NOT_YET);
+            int done = with(all, Shipment.Outcome.DONE).size();
+            if (done >= quorum()) {
+                if (pending.stream().noneMatch(Shipment::isClose)) {
+                    return true;
+                }
+            } else if (done + pending.size() < quorum()) {
+                for (Shipment failed : with(all, Shipment.Outcome.FAILED)) {
+                    throw Objects.requireNonNull(failed.failure);
+                }
+                return false;
+            } else if (!goesOn.test(pending)) {
+                return false;
+            }
+        }
+    }
+
+    private void checkPatience(long startedNanos, Duration patience, String more) {
+        if (parts.setup().platform().nanoTime() - startedNanos < patience.toNanos()) {
+            return;
+        }
+        long working =
+                replicas.stream()
+                        .filter(replica -> replica.store.longestWait().compareTo(patience) < 0)
+                        .flatMap(replica -> replica.running().stream())
+                        .filter(link -> link.log.figures().error() == null)
+                        .count();
+        if (working < quorum()) {
+            throw notShipped(more);
+        }
+    }
+
+    private GinjaException notShipped(String more) {
+        StoreHealth lacking =
+                replicas.stream()
+                        .map(Replica::health)
+                        .sorted(
+                                Comparator.comparingLong(StoreHealth::commitsAtRisk)
+                                        .thenComparing(store -> !store.errors().isEmpty()))
+                        .toList()
+                        .get(quorum() - 1);
+        StoreHealth.Epoch epoch = lacking.absence() == null ? lacking.epoch() : null;
+        return new GinjaException(
+                "not shipped: %d commits%s%s; %s"
+                        .formatted(
+                                lacking.commitsAtRisk(),
+                                epoch == null
+                                        ? ""
+                                        : " and %d bytes of log"
+                                                .formatted(epoch.log().unconfirmedBytes()),
+                                more,
+                                lacking.errors().isEmpty()
+                                        ? lacking.location() + " does not answer"
+                                        : lacking.errors().get(0)),
+                "keep the directory, which has all of it; it is shipped once the store is back, by this mount or by the next --reboot");
+    }
+
+    private int quorum() {
+        return parts.setup().quorum();
+    }
+
+    private static List<Shipment> with(List<Shipment> all, Shipment.Outcome outcome) {
+        return all.stream().filter(shipment -> shipment.outcome == outcome).toList();
+    }
+}

@@ -1,0 +1,34 @@
+package ginja.core.mount;
+
+import ginja.core.repository.Holding;
+import ginja.core.store.Answers;
+import java.time.Duration;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One mount's right to write to a database's stores. It has it once a quorum has its root entry.
+ *
+ * @param generation higher than any that those stores had before
+ * @param retain the retention window; null for the default
+ * @param processor for the first entry of a store that is empty, as is the identity
+ */
+record Term(
+        UUID family,
+        long generation,
+        @Nullable Duration retain,
+        String processor,
+        String identity) {
+    /** Follows all that a survey has found. */
+    static Term after(Setup setup, Answers<Optional<Holding>> survey, long ownGeneration) {
+        Holding latest = Holding.latest(survey);
+        return new Term(
+                latest.peers().family(),
+                Math.max(latest.generation(), ownGeneration) + 1,
+                Objects.requireNonNullElse(setup.retain(), latest.head().retention().window()),
+                latest.head().processor(),
+                latest.head().identity());
+    }
+}

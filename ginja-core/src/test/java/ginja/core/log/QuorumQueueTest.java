@@ -1,0 +1,91 @@
+package ginja.core.log;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import ginja.core.format.LogObject;
+import ginja.core.format.LogRecord;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+
+@Tag("invariant-22")
+class QuorumQueueTest {
+    private static final long DOWN = QuorumQueue.OUTAGE_NANOS;
+
+    private final QuorumQueue queue =
+            new QuorumQueue(
+                    new Limits(
+                            1,
+                            Duration.ofSeconds(30),
+                            1,
+                            Duration.ofSeconds(60),
+                            1,
+                            10_000,
+                            25_000),
+                    2,
+                    OnOutage.BLOCK);
+    private final List<QuorumQueue.Lane> lanes =
+            List.of(queue.join(1, false), queue.join(4, false), queue.join(9, false));
+
+    private void send(LogRecord record) {
+        long sequence = queue.number(record);
+        for (QuorumQueue.Lane lane : lanes) {
+            lane.queue.append(new LogObject.Entry(Instant.EPOCH, record), sequence, 0);
+            assertThat(lane.queue.cut(0).orElseThrow().sequence()).isEqualTo(sequence);
+        }
+    }
+
+    private void confirm(int store) {
+        lanes.get(store).queue.stored(1);
+    }
+
+    @Test
+    void aCommitWaitsForTheSecondOfThreeStores() {
+        send(new LogRecord.Commit(1, 0));
+        confirm(2);
+        assertThat(queue.mayAcknowledge(1, DOWN)).isFalse();
+        confirm(0);
+        assertThat(queue.mayAcknowledge(1, DOWN)).isTrue();
+        assertThat(queue.isExposed()).isFalse();
+    }
+
+    @Test
+    void aStoreThatIsCatchingUpDoesNotStandInForAWholeOne() {
+        lanes.get(2).broken = true;
+        send(new LogRecord.Commit(1, 0));
+        confirm(0);
+        confirm(2);
+        assertThat(queue.mayAcknowledge(1, 0)).isFalse();
+    }
+
+    @Test
+    void aStoreIsLeftOnlyIfItIsSilentAndFullAndAQuorumAnswers() {
+        send(new LogRecord.Write(1, 0, new byte[20_000]));
+        QuorumQueue.Lane silent = lanes.get(1);
+        confirm(0);
+        assertThat(queue.shouldLeave(silent, 10_000, false, DOWN)).as("with two silent").isFalse();
+        confirm(2);
+        assertThat(queue.shouldLeave(silent, 10_000, false, DOWN - 1)).as("merely slow").isFalse();
+        assertThat(queue.shouldLeave(silent, 1_000, false, DOWN)).as("with room").isFalse();
+        assertThat(queue.shouldLeave(silent, 10_000, false, DOWN)).isTrue();
+        assertThat(queue.tryReserve(10_000, false, DOWN)).isFalse();
+        queue.leave(silent);
+        assertThat(queue.tryReserve(10_000, false, DOWN)).isTrue();
+        assertThat(silent.queue.heldBytes()).isZero();
+    }
+
+    @Test
+    void whatAnOutageLetThroughStaysExposedUntilAQuorumHasIt() {
+        queue.setOnOutage(OnOutage.CONTINUE);
+        send(new LogRecord.Commit(1, 0));
+        confirm(0);
+        assertThat(queue.mayAcknowledge(1, DOWN - 1)).isFalse();
+        assertThat(queue.mayAcknowledge(1, DOWN)).isTrue();
+        queue.setOnOutage(OnOutage.BLOCK);
+        assertThat(queue.isExposed()).isTrue();
+        confirm(1);
+        assertThat(queue.isExposed()).isFalse();
+    }
+}
