@@ -16,6 +16,7 @@
 
   <modules>
     <module>ginja-core</module>
+    <module>cloud-stores</module>
     <module>processors</module>
     <module>ginja-fuse</module>
     <module>cost-model</module>

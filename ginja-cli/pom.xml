@@ -34,6 +34,13 @@
       <artifactId>ginja-cost-model</artifactId>
       <version>${project.version}</version>
     </dependency>
+    <!-- In lib/, but off the class path: the core loads it when a URL asks for it. -->
+    <dependency>
+      <groupId>ginja</groupId>
+      <artifactId>ginja-cloud-stores</artifactId>
+      <version>${project.version}</version>
+      <scope>provided</scope>
+    </dependency>
     <dependency>
       <groupId>info.picocli</groupId>
       <artifactId>picocli</artifactId>
@@ -104,6 +111,18 @@
             </goals>
             <configuration>
               <includeScope>runtime</includeScope>
+              <outputDirectory>${project.build.directory}/lib</outputDirectory>
+              <silent>true</silent>
+            </configuration>
+          </execution>
+          <execution>
+            <id>cloud-stores</id>
+            <phase>package</phase>
+            <goals>
+              <goal>copy-dependencies</goal>
+            </goals>
+            <configuration>
+              <includeScope>provided</includeScope>
               <outputDirectory>${project.build.directory}/lib</outputDirectory>
               <silent>true</silent>
             </configuration>

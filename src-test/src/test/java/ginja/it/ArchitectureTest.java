@@ -77,6 +77,25 @@ class ArchitectureTest {
                 .check(PRODUCT);
         noClasses()
                 .that()
+                .resideOutsideOfPackage("ginja.core.store.azure..")
+                .should()
+                .dependOnClassesThat()
+                .resideInAnyPackage("com.azure..", "reactor..", "ginja.core.store.azure..")
+                .check(PRODUCT);
+        noClasses()
+                .that()
+                .resideOutsideOfPackage("ginja.core.store.gcs..")
+                .should()
+                .dependOnClassesThat()
+                .resideInAnyPackage(
+                        "com.google.cloud..",
+                        "com.google.api..",
+                        "com.google.auth..",
+                        "com.google.common..",
+                        "ginja.core.store.gcs..")
+                .check(PRODUCT);
+        noClasses()
+                .that()
                 .resideOutsideOfPackage("ginja.fuse..")
                 .should()
                 .dependOnClassesThat()

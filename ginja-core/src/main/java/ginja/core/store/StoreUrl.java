@@ -21,16 +21,20 @@ import java.util.regex.Pattern;
  * @param path decoded, with no slash at either end and none doubled
  */
 public record StoreUrl(String scheme, String host, String path, Map<String, String> options) {
-    static final String FORMS = "write the store as s3://bucket/prefix or file:///directory";
+    static final String FORMS =
+            "write the store as s3://bucket/prefix, azure://container/prefix, gs://bucket/prefix"
+                    + " or file:///directory";
 
     private static final Pattern PARTS =
             Pattern.compile(
                     "(?<scheme>[A-Za-z][A-Za-z0-9+.-]*):(?://(?<host>[^/?]*)|(?=/))"
                             + "(?<path>[^?]*)(?:\\?(?<query>.*))?");
     private static final Pattern PLAIN_PATH = Pattern.compile("[^:?\\p{Cntrl}]+");
+    private static final Pattern BAD_PREFIX = Pattern.compile("(^|/)\\.\\.?(/|$)|\\p{Cntrl}");
     private static final Pattern OPTION = Pattern.compile("([A-Za-z_-]{1,32})=(.+)");
     private static final Pattern SECRET_OPTION =
-            Pattern.compile("secret|passw|token|credential|signature|access.?key");
+            Pattern.compile(
+                    "secret|passw|token|credential|signature|access.?key|^(sig|sas|key)$|account.?key|connection");
 
     /** Parses the URL as a person may have typed it. */
     public static StoreUrl parse(String text) {
@@ -51,14 +55,24 @@ public record StoreUrl(String scheme, String host, String path, Map<String, Stri
         String host = parts.group("host") == null ? "" : parts.group("host");
         // A secret key may hold slashes, so its @ can fall anywhere.
         if ((scheme.equals("file") ? host : url).contains("@")) {
-            throw holdsCredentials();
+            throw holdsCredentials(scheme);
         }
         String path =
                 Arrays.stream(decode(parts.group("path")).split("/"))
                         .filter(part -> !part.isEmpty())
                         .collect(joining("/"));
         String query = parts.group("query");
-        return new StoreUrl(scheme, host, path, query == null ? Map.of() : options(query));
+        return new StoreUrl(scheme, host, path, query == null ? Map.of() : options(scheme, query));
+    }
+
+    /** The path, as a prefix in a bucket. */
+    public String prefix() {
+        if (BAD_PREFIX.matcher(path).find()) {
+            throw new UsageException(
+                    "the store's prefix holds a . or .. part, or a control character",
+                    "write the prefix out in full, as in %s://bucket/backups/db".formatted(scheme));
+        }
+        return path;
     }
 
     /** Refuses every option but these. */
@@ -74,7 +88,7 @@ public record StoreUrl(String scheme, String host, String path, Map<String, Stri
         }
     }
 
-    private static Map<String, String> options(String query) {
+    private static Map<String, String> options(String scheme, String query) {
         Map<String, String> options = new LinkedHashMap<>();
         for (String pair : query.split("&", -1)) {
             if (pair.isEmpty()) {
@@ -88,7 +102,7 @@ public record StoreUrl(String scheme, String host, String path, Map<String, Stri
             }
             String name = option.group(1).toLowerCase(Locale.ROOT);
             if (SECRET_OPTION.matcher(name).find()) {
-                throw holdsCredentials();
+                throw holdsCredentials(scheme);
             }
             if (options.put(name, decode(option.group(2))) != null) {
                 throw new UsageException(
@@ -108,10 +122,16 @@ public record StoreUrl(String scheme, String host, String path, Map<String, Stri
         return path.startsWith("/") ? path : Path.of(path).toAbsolutePath().normalize().toString();
     }
 
-    private static UsageException holdsCredentials() {
+    private static UsageException holdsCredentials(String scheme) {
+        String place =
+                switch (scheme) {
+                    case "azure" -> "AZURE_STORAGE_CONNECTION_STRING or AZURE_STORAGE_SAS_TOKEN";
+                    case "gs" -> "the file that GOOGLE_APPLICATION_CREDENTIALS names";
+                    default ->
+                            "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or in ~/.aws/credentials";
+                };
         return new UsageException(
                 "the store's URL holds credentials, which would show in logs and process lists",
-                "put them in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or in"
-                        + " ~/.aws/credentials; write an @ that is part of a prefix as %40");
+                "put them in " + place + "; write an @ that is part of a prefix as %40");
     }
 }

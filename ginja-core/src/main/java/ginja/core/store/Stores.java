@@ -23,6 +23,8 @@ public final class Stores {
         return switch (parsed.scheme()) {
             case "file" -> new FileStore(directory(parsed));
             case "s3" -> new S3Store(S3Address.of(parsed));
+            case "azure" -> CloudStores.open("ginja.core.store.azure.AzureStore", parsed);
+            case "gs" -> CloudStores.open("ginja.core.store.gcs.GcsStore", parsed);
             default ->
                     throw new UsageException(
                             "there is no store of the kind %s://".formatted(parsed.scheme()),

@@ -1,18 +1,17 @@
 package ginja.core.store.s3;
 
 import ginja.core.store.StoreException;
-import java.io.IOException;
+import ginja.core.store.http.FileVersion;
 import java.io.UncheckedIOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.List;
-import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import software.amazon.awssdk.auth.credentials.AwsCredentials;
 import software.amazon.awssdk.auth.credentials.AwsCredentialsProvider;
 import software.amazon.awssdk.auth.credentials.DefaultCredentialsProvider;
+import software.amazon.awssdk.auth.credentials.ProfileCredentialsProvider;
 import software.amazon.awssdk.profiles.ProfileFile;
 import software.amazon.awssdk.profiles.ProfileFileLocation;
+import software.amazon.awssdk.utils.IoUtils;
 import software.amazon.awssdk.utils.SdkAutoCloseable;
 
 /**
@@ -20,12 +19,12 @@ import software.amazon.awssdk.utils.SdkAutoCloseable;
  * misses a file that appears later, or that is replaced by one with an older time.
  */
 final class ReloadingCredentials implements AwsCredentialsProvider, SdkAutoCloseable {
-    private final String location;
-    private @Nullable DefaultCredentialsProvider chain;
-    private List<Map<String, Object>> fileVersions = List.of();
+    private final S3Address address;
+    private @Nullable AwsCredentialsProvider chain;
+    private List<FileVersion> fileVersions = List.of();
 
-    ReloadingCredentials(String location) {
-        this.location = location;
+    ReloadingCredentials(S3Address address) {
+        this.address = address;
     }
 
     static ProfileFile readProfiles() {
@@ -46,14 +45,17 @@ final class ReloadingCredentials implements AwsCredentialsProvider, SdkAutoClose
 
     @Override
     public AwsCredentials resolveCredentials() {
-        DefaultCredentialsProvider current = currentChain();
+        AwsCredentialsProvider current = currentChain();
         try {
             return current.resolveCredentials();
         } catch (RuntimeException e) {
             throw new StoreException(
                     StoreException.Kind.REFUSED,
-                    "found no credentials for " + location,
-                    "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, put them in %s, or renew the"
+                    "found no credentials for " + address.url(),
+                    (address.profile() == null
+                                    ? "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, put them"
+                                    : "put them under [%s]".formatted(address.profile()))
+                            + " in %s, or renew the"
                                     .formatted(ProfileFileLocation.credentialsFilePath())
                             + " role or login that supplies them",
                     e);
@@ -62,35 +64,27 @@ final class ReloadingCredentials implements AwsCredentialsProvider, SdkAutoClose
 
     @Override
     public synchronized void close() {
-        if (chain != null) {
-            chain.close();
-            chain = null;
-        }
+        IoUtils.closeIfCloseable(chain, null);
+        chain = null;
     }
 
-    private synchronized DefaultCredentialsProvider currentChain() {
-        List<Map<String, Object>> versions =
+    private synchronized AwsCredentialsProvider currentChain() {
+        List<FileVersion> versions =
                 List.of(
-                        versionOf(ProfileFileLocation.credentialsFilePath()),
-                        versionOf(ProfileFileLocation.configurationFilePath()));
+                        FileVersion.of(ProfileFileLocation.credentialsFilePath()),
+                        FileVersion.of(ProfileFileLocation.configurationFilePath()));
         if (chain == null || !versions.equals(fileVersions)) {
             ProfileFile profiles = readProfiles();
             close();
-            chain = DefaultCredentialsProvider.builder().profileFile(profiles).build();
+            chain =
+                    address.profile() == null
+                            ? DefaultCredentialsProvider.builder().profileFile(profiles).build()
+                            : ProfileCredentialsProvider.builder()
+                                    .profileFile(profiles)
+                                    .profileName(address.profile())
+                                    .build();
             fileVersions = versions;
         }
         return chain;
-    }
-
-    private static Map<String, Object> versionOf(Path file) {
-        // Most machines have neither file, and every request asks.
-        if (!file.toFile().exists()) {
-            return Map.of();
-        }
-        try {
-            return Files.readAttributes(file, "unix:ino,size,ctime");
-        } catch (IOException absent) {
-            return Map.of();
-        }
     }
 }

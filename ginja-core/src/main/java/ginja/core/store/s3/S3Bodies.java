@@ -25,6 +25,7 @@ final class S3Bodies {
             return exactly(body, declared.intValue());
         }
         if (declared == null) {
+            requireAnEnd(body.response());
             byte[] bytes = body.readNBytes(MAX_OBJECT_BYTES);
             if (body.read() < 0) {
                 return bytes;
@@ -38,6 +39,7 @@ final class S3Bodies {
         GetObjectResponse response = body.response();
         if (response.contentRange() == null && response.sdkHttpResponse().statusCode() == 200) {
             // The server ignored the range, and is sending the whole object.
+            requireAnEnd(response);
             return skip(body, offset) ? body.readNBytes(length) : new byte[0];
         }
         Matcher range = CONTENT_RANGE.matcher(String.valueOf(response.contentRange()));
@@ -49,6 +51,14 @@ final class S3Bodies {
             }
         }
         throw new IOException("the server sent another range than was asked for");
+    }
+
+    /** Where only a closed connection ends the body, half of it looks like the whole. */
+    private static void requireAnEnd(GetObjectResponse response) throws IOException {
+        if (response.contentLength() == null
+                && response.sdkHttpResponse().firstMatchingHeader("Transfer-Encoding").isEmpty()) {
+            throw new IOException("the answer does not state its length");
+        }
     }
 
     private static byte[] exactly(InputStream body, int length) throws IOException {

@@ -1,9 +1,14 @@
 package ginja.core.store.s3;
 
 import ginja.core.store.StoreException;
+import ginja.core.store.http.Authorities;
+import ginja.core.store.http.Endpoints;
+import ginja.core.store.http.Watchdog;
 import java.net.URI;
 import java.time.Duration;
 import java.util.Optional;
+import java.util.function.Function;
+import javax.net.ssl.TrustManager;
 import org.jspecify.annotations.Nullable;
 import software.amazon.awssdk.auth.credentials.AwsCredentialsProvider;
 import software.amazon.awssdk.awscore.endpoint.AwsClientEndpointProvider;
@@ -14,6 +19,8 @@ import software.amazon.awssdk.core.exception.SdkClientException;
 import software.amazon.awssdk.http.SdkHttpClient;
 import software.amazon.awssdk.http.apache5.Apache5HttpClient;
 import software.amazon.awssdk.profiles.ProfileFile;
+import software.amazon.awssdk.profiles.ProfileFileLocation;
+import software.amazon.awssdk.profiles.ProfileFileSystemSetting;
 import software.amazon.awssdk.regions.Region;
 import software.amazon.awssdk.regions.providers.AwsProfileRegionProvider;
 import software.amazon.awssdk.regions.providers.AwsRegionProvider;
@@ -24,30 +31,66 @@ import software.amazon.awssdk.services.s3.S3ClientBuilder;
 
 /** Configures the SDK for one try a call, in the dialect that every S3 server understands. */
 final class S3Clients {
-    private static final int MAX_CONNECTIONS = 128;
-
-    /** Servers and NAT gateways drop idle connections, the latter without a word. */
-    private static final Duration MAX_IDLE = Duration.ofSeconds(15);
-
     private static final String FROM_ENVIRONMENT = "in the environment or ~/.aws/config";
 
     private S3Clients() {}
 
-    static SdkHttpClient http(Duration silenceLimit) {
-        return new WatchedHttpClient(
+    static SdkHttpClient http(S3Address address, Duration silenceLimit) {
+        Apache5HttpClient.Builder builder =
                 Apache5HttpClient.builder()
-                        .maxConnections(MAX_CONNECTIONS)
+                        .maxConnections(Watchdog.MAX_CONNECTIONS)
                         .connectionTimeout(silenceLimit)
                         .connectionAcquisitionTimeout(silenceLimit)
-                        .socketTimeout(WatchedHttpClient.longestSilence(silenceLimit))
-                        .connectionMaxIdleTime(MAX_IDLE)
-                        .build(),
-                silenceLimit);
+                        .socketTimeout(Watchdog.longestSilence(silenceLimit))
+                        .connectionMaxIdleTime(Watchdog.MAX_IDLE);
+        authorities(address).ifPresent(trusted -> builder.tlsTrustManagersProvider(() -> trusted));
+        return new WatchedHttpClient(builder.build(), silenceLimit);
+    }
+
+    /** The AWS command line reads these settings; the SDK does not. */
+    private static Optional<TrustManager[]> authorities(S3Address address) {
+        ProfileFile profiles = ReloadingCredentials.readProfiles();
+        Function<String, TrustManager[]> ofProfile = file -> Authorities.inFile(file, "ca_bundle");
+        return setting(profiles, address.profile(), "ca_bundle")
+                .map(ofProfile)
+                .or(
+                        () ->
+                                Optional.ofNullable(System.getenv("AWS_CA_BUNDLE"))
+                                        .filter(file -> !file.isBlank())
+                                        .map(
+                                                file ->
+                                                        Authorities.inFile(
+                                                                file.strip(), "AWS_CA_BUNDLE")))
+                .or(() -> setting(profiles, profileName(address), "ca_bundle").map(ofProfile));
+    }
+
+    private static Optional<String> setting(
+            ProfileFile profiles, @Nullable String profile, String name) {
+        return Optional.ofNullable(profile)
+                .flatMap(profiles::profile)
+                .flatMap(found -> found.property(name))
+                .filter(value -> !value.isBlank());
+    }
+
+    private static String profileName(S3Address address) {
+        return address.profile() != null
+                ? address.profile()
+                : ProfileFileSystemSetting.AWS_PROFILE.getStringValueOrThrow();
     }
 
     static S3Client s3(S3Address address, AwsCredentialsProvider credentials, SdkHttpClient http) {
         ProfileFile profiles = ReloadingCredentials.readProfiles();
-        URI endpoint = address.endpoint() != null ? address.endpoint() : endpoint(profiles);
+        if (address.profile() != null && profiles.profile(address.profile()).isEmpty()) {
+            throw new StoreException(
+                    StoreException.Kind.REFUSED,
+                    "there is no profile %s, which %s names"
+                            .formatted(address.profile(), address.url()),
+                    "add it to %s, or correct its name"
+                            .formatted(ProfileFileLocation.credentialsFilePath()),
+                    null);
+        }
+        URI endpoint =
+                address.endpoint() != null ? address.endpoint() : endpoint(address, profiles);
         S3ClientBuilder builder =
                 S3Client.builder()
                         .httpClient(http)
@@ -60,7 +103,8 @@ final class S3Clients {
                                 settings ->
                                         settings.retryStrategy(AwsRetryStrategy.doNotRetry())
                                                 .addExecutionInterceptor(new S3Dialect(address))
-                                                .defaultProfileFile(profiles));
+                                                .defaultProfileFile(profiles)
+                                                .defaultProfileName(profileName(address)));
         if (endpoint != null) {
             builder.endpointOverride(endpoint).forcePathStyle(true);
         }
@@ -68,7 +112,11 @@ final class S3Clients {
     }
 
     /** The SDK would find this endpoint too, but would not switch to path style for it. */
-    private static @Nullable URI endpoint(ProfileFile profiles) {
+    private static @Nullable URI endpoint(S3Address address, ProfileFile profiles) {
+        Optional<String> own = setting(profiles, address.profile(), "endpoint_url");
+        if (own.isPresent()) {
+            return Endpoints.checked(own.get(), "in ~/.aws/config");
+        }
         Optional<URI> configured;
         try {
             configured =
@@ -77,12 +125,13 @@ final class S3Clients {
                             .serviceEndpointOverrideSystemProperty("aws.endpointUrlS3")
                             .serviceProfileProperty("s3")
                             .profileFile(() -> profiles)
+                            .profileName(profileName(address))
                             .resolveFromOverrides();
         } catch (SdkClientException | IllegalArgumentException e) {
-            throw S3Address.badEndpoint(FROM_ENVIRONMENT);
+            throw Endpoints.malformed(FROM_ENVIRONMENT);
         }
         return configured
-                .map(uri -> S3Address.checkedEndpoint(uri.toString(), FROM_ENVIRONMENT))
+                .map(uri -> Endpoints.checked(uri.toString(), FROM_ENVIRONMENT))
                 .orElse(null);
     }
 
@@ -90,11 +139,16 @@ final class S3Clients {
         if (address.region() != null) {
             return Region.of(address.region());
         }
-        return regionFrom(new SystemSettingsRegionProvider())
+        return setting(profiles, address.profile(), "region")
+                .or(() -> regionFrom(new SystemSettingsRegionProvider()))
                 // The AWS command line reads this one; the SDK does not.
                 .or(() -> Optional.ofNullable(System.getenv("AWS_DEFAULT_REGION")))
                 .filter(name -> !name.isBlank())
-                .or(() -> regionFrom(new AwsProfileRegionProvider(() -> profiles, null)))
+                .or(
+                        () ->
+                                regionFrom(
+                                        new AwsProfileRegionProvider(
+                                                () -> profiles, address.profile())))
                 .or(
                         () ->
                                 customEndpoint

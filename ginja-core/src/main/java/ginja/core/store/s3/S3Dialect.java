@@ -72,7 +72,7 @@ final class S3Dialect implements ExecutionInterceptor {
                 && response.isSuccessful()
                 && response.firstMatchingHeader("Content-Type").orElse("").contains("text/html")) {
             context.responseBody().ifPresent(body -> IoUtils.closeQuietly(body, null));
-            throw new S3Failures(address, "list").notS3("the answer is not an S3 listing");
+            throw new S3Failures(address, "list").foreign("the answer is not an S3 listing");
         }
     }
 }

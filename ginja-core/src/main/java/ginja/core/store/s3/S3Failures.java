@@ -2,33 +2,23 @@ package ginja.core.store.s3;
 
 import ginja.core.store.StoreException;
 import ginja.core.store.StoreException.Kind;
-import java.io.IOException;
-import java.net.ConnectException;
-import java.net.SocketTimeoutException;
-import java.net.UnknownHostException;
-import java.security.cert.CertificateException;
+import ginja.core.store.http.RequestFailures;
 import java.util.Objects;
 import java.util.Optional;
-import javax.net.ssl.SSLException;
-import javax.net.ssl.SSLPeerUnverifiedException;
 import org.jspecify.annotations.Nullable;
 import software.amazon.awssdk.awscore.exception.AwsErrorDetails;
 import software.amazon.awssdk.awscore.exception.AwsServiceException;
 
-/** Turns the failure of one request into its kind, a problem and a remedy. */
-final class S3Failures {
-    private static final String CHECK_NETWORK = "check the endpoint, the network and the server";
+/** What the errors of an S3 server mean. */
+final class S3Failures extends RequestFailures {
     private static final String CHECK_S3_API =
             "check that the endpoint is the server's S3 API, not its console or a web page";
-    private static final int MAX_QUOTED_CHARS = 200;
 
     private final S3Address address;
-    private final String action;
 
-    /** The action reads like "write root/1 to", and is followed by the store's URL. */
     S3Failures(S3Address address, String action) {
+        super(address.url(), action);
         this.address = address;
-        this.action = action;
     }
 
     static String codeOf(AwsServiceException e) {
@@ -55,12 +45,14 @@ final class S3Failures {
                 cause);
     }
 
-    StoreException notS3(String evidence) {
-        return failure(Kind.REFUSED, evidence, CHECK_S3_API, null);
+    @Override
+    public StoreException foreign(String evidence) {
+        return refused(evidence, CHECK_S3_API, null);
     }
 
-    StoreException passing(String reason, @Nullable Throwable cause) {
-        return failure(Kind.TRANSIENT, reason, CHECK_NETWORK, cause);
+    @Override
+    protected String authoritiesVariable() {
+        return "AWS_CA_BUNDLE";
     }
 
     private StoreException answered(AwsServiceException e) {
@@ -86,11 +78,7 @@ final class S3Failures {
                             "the credentials have expired, or their session token is wrong",
                             "renew them; a replaced credentials file is read without a remount",
                             e);
-            case "RequestTimeTooSkewed" ->
-                    refused(
-                            "clock skew: this machine's clock is too far from the server's",
-                            "set the clock, and keep it right with NTP",
-                            e);
+            case "RequestTimeTooSkewed" -> clockSkew(e);
             case "PermanentRedirect",
                     "TemporaryRedirect",
                     "AuthorizationHeaderMalformed",
@@ -110,7 +98,7 @@ final class S3Failures {
         if (status == 401 || status == 403) {
             return denied(e);
         }
-        if (status == 408 || status == 409 || status == 429 || (status >= 500 && status != 501)) {
+        if (isPassing(status)) {
             return passing(statusOf(e), e);
         }
         if (status / 100 == 3 && bucketRegion(e).isPresent()) {
@@ -139,74 +127,14 @@ final class S3Failures {
                 e);
     }
 
-    private StoreException unanswered(Exception e) {
-        if (causedBy(e, CertificateException.class).isPresent()
-                || causedBy(e, SSLPeerUnverifiedException.class).isPresent()) {
-            return refused(
-                    "the server's TLS certificate is not trusted for its name",
-                    "check the endpoint, or add the certificate's authority to Java's trust store",
-                    e);
-        }
-        if (causedBy(e, SSLException.class)
-                .filter(tls -> String.valueOf(tls.getMessage()).contains("unrecognized SSL"))
-                .isPresent()) {
-            return refused("the server does not speak TLS", "write the endpoint as http://", e);
-        }
-        if (causedBy(e, UnknownHostException.class).isPresent()) {
-            return passing("the server's name does not resolve", e);
-        }
-        Optional<SocketTimeoutException> timeOut = causedBy(e, SocketTimeoutException.class);
-        if (timeOut.isPresent()) {
-            return passing("timed out (%s)".formatted(messageOf(timeOut.get())), e);
-        }
-        Optional<ConnectException> unreachable = causedBy(e, ConnectException.class);
-        if (unreachable.isPresent()) {
-            return passing(messageOf(unreachable.get()), e);
-        }
-        return passing(
-                causedBy(e, IOException.class)
-                        .map(io -> "the connection failed (%s)".formatted(messageOf(io)))
-                        .orElseGet(() -> messageOf(e)),
-                e);
-    }
-
     private static Optional<String> bucketRegion(AwsServiceException e) {
         return Optional.ofNullable(e.awsErrorDetails())
                 .map(AwsErrorDetails::sdkHttpResponse)
                 .flatMap(response -> response.firstMatchingHeader("x-amz-bucket-region"))
-                .map(S3Failures::printable);
-    }
-
-    private static <T extends Throwable> Optional<T> causedBy(Throwable failure, Class<T> type) {
-        for (Throwable cause = failure; cause != null; cause = cause.getCause()) {
-            if (type.isInstance(cause)) {
-                return Optional.of(type.cast(cause));
-            }
-        }
-        return Optional.empty();
+                .map(region -> printable(region));
     }
 
     private static String statusOf(AwsServiceException e) {
-        return "the server answered %d %s".formatted(e.statusCode(), printable(codeOf(e))).strip();
-    }
-
-    private static String messageOf(Throwable e) {
-        return printable(Objects.requireNonNullElse(e.getMessage(), e.getClass().getSimpleName()));
-    }
-
-    /** A server's words end up in one line of a log or a terminal. */
-    private static String printable(String text) {
-        return text.substring(0, Math.min(text.length(), MAX_QUOTED_CHARS))
-                .replaceAll("\\p{Cc}+", " ");
-    }
-
-    private StoreException refused(String reason, String remedy, @Nullable Throwable cause) {
-        return failure(Kind.REFUSED, reason, remedy, cause);
-    }
-
-    private StoreException failure(
-            Kind kind, String reason, String remedy, @Nullable Throwable cause) {
-        return new StoreException(
-                kind, "cannot %s %s: %s".formatted(action, address.url(), reason), remedy, cause);
+        return answerOf(e.statusCode(), codeOf(e));
     }
 }

@@ -2,11 +2,12 @@ package ginja.core.store.s3;
 
 import ginja.core.store.ObjectStore;
 import ginja.core.store.StoredObject;
+import ginja.core.store.http.Listing;
+import ginja.core.store.http.Watchdog;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
@@ -30,14 +31,12 @@ import software.amazon.awssdk.services.s3.model.ListObjectsV2Response;
 import software.amazon.awssdk.services.s3.model.ObjectIdentifier;
 import software.amazon.awssdk.services.s3.model.PutObjectRequest;
 import software.amazon.awssdk.services.s3.model.S3Error;
-import software.amazon.awssdk.services.s3.model.S3Object;
 import software.amazon.awssdk.utils.IoUtils;
 import software.amazon.awssdk.utils.Md5Utils;
 
 /** A store under a prefix of a bucket, on AWS or on any server that speaks S3. */
 public final class S3Store implements ObjectStore {
-    /** How long a request may go without moving a byte. */
-    public static final Duration SILENCE_LIMIT = Duration.ofSeconds(10);
+    public static final Duration SILENCE_LIMIT = Watchdog.SILENCE_LIMIT;
 
     private static final int MAX_KEYS_PER_REQUEST = 1000;
 
@@ -55,7 +54,7 @@ public final class S3Store implements ObjectStore {
 
     /** Takes credentials from where AWS's own tools take them. */
     public S3Store(S3Address address) {
-        this(address, new ReloadingCredentials(address.url()), SILENCE_LIMIT);
+        this(address, new ReloadingCredentials(address), SILENCE_LIMIT);
     }
 
     public S3Store(S3Address address, AwsCredentialsProvider credentials, Duration silenceLimit) {
@@ -116,39 +115,8 @@ public final class S3Store implements ObjectStore {
 
     @Override
     public List<StoredObject> list(String prefix, String startAfter, int limit) {
-        String keyPrefix = address.keyPrefix();
-        List<StoredObject> objects = new ArrayList<>();
-        String token = null;
-        while (objects.size() < limit) {
-            ListObjectsV2Response page =
-                    page(
-                            ListObjectsV2Request.builder()
-                                    .bucket(address.bucket())
-                                    .prefix(keyPrefix + prefix)
-                                    .startAfter(
-                                            startAfter.isEmpty() ? null : keyPrefix + startAfter)
-                                    .continuationToken(token)
-                                    .maxKeys(Math.min(limit - objects.size(), MAX_KEYS_PER_REQUEST))
-                                    .build());
-            for (S3Object row : page.contents()) {
-                // A console's "create folder" leaves an empty object whose name ends in a slash.
-                if (row.key().startsWith(keyPrefix + prefix) && !row.key().endsWith("/")) {
-                    String key = row.key().substring(keyPrefix.length());
-                    if (key.compareTo(startAfter) > 0 && objects.size() < limit) {
-                        append(objects, new StoredObject(key, row.size(), row.lastModified()));
-                    }
-                }
-            }
-            if (!page.isTruncated()) {
-                break;
-            }
-            String next = page.nextContinuationToken();
-            if (objects.size() < limit && (next == null || next.isEmpty() || next.equals(token))) {
-                throw failuresOf("list").notS3("the listing breaks off, with no way to go on");
-            }
-            token = next;
-        }
-        return objects;
+        Listing listing = new Listing(address.keyPrefix(), prefix, startAfter, limit);
+        return listing.gather((token, rows) -> page(listing, token, rows), failuresOf("list"));
     }
 
     @Override
@@ -226,7 +194,7 @@ public final class S3Store implements ObjectStore {
         }
         // A proxy's sign-in page also says 200, and must not confirm a commit.
         if (!tagged) {
-            throw failuresOf("write " + key + " to").notS3("the answer has no ETag");
+            throw failuresOf("write " + key + " to").foreign("the answer has no ETag");
         }
     }
 
@@ -254,7 +222,15 @@ public final class S3Store implements ObjectStore {
         return tagged;
     }
 
-    private ListObjectsV2Response page(ListObjectsV2Request request) {
+    private Listing.Page page(Listing listing, @Nullable String token, int rows) {
+        ListObjectsV2Request request =
+                ListObjectsV2Request.builder()
+                        .bucket(address.bucket())
+                        .prefix(listing.namePrefix())
+                        .startAfter(listing.startName())
+                        .continuationToken(token)
+                        .maxKeys(Math.min(rows, MAX_KEYS_PER_REQUEST))
+                        .build();
         ListObjectsV2Response page;
         try {
             page = client().listObjectsV2(request);
@@ -263,17 +239,15 @@ public final class S3Store implements ObjectStore {
         }
         // The SDK reads any well-formed page, or none, as an empty listing.
         if (page.isTruncated() == null) {
-            throw failuresOf("list").notS3("the answer is not an S3 listing");
+            throw failuresOf("list").foreign("the answer is not an S3 listing");
         }
-        return page;
-    }
-
-    private void append(List<StoredObject> objects, StoredObject next) {
-        if (!objects.isEmpty()
-                && objects.get(objects.size() - 1).key().compareTo(next.key()) >= 0) {
-            throw failuresOf("list").notS3("the server does not list keys in order");
-        }
-        objects.add(next);
+        return new Listing.Page(
+                page.contents().stream()
+                        .map(row -> new StoredObject(row.key(), row.size(), row.lastModified()))
+                        .toList(),
+                page.isTruncated()
+                        ? Objects.requireNonNullElse(page.nextContinuationToken(), "")
+                        : null);
     }
 
     private void deleteBatch(List<String> keys) {
@@ -308,7 +282,7 @@ public final class S3Store implements ObjectStore {
             throw failuresOf("use").passing("the store is closed", null);
         }
         if (http == null) {
-            http = S3Clients.http(silenceLimit);
+            http = S3Clients.http(address, silenceLimit);
         }
         if (client == null) {
             client = S3Clients.s3(address, credentials, http);

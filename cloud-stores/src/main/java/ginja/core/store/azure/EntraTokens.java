@@ -1,0 +1,84 @@
+package ginja.core.store.azure;
+
+import com.azure.core.credential.AccessToken;
+import com.azure.core.credential.TokenCredential;
+import com.azure.core.credential.TokenRequestContext;
+import com.azure.core.http.HttpHeaderName;
+import com.azure.core.http.HttpPipelineCallContext;
+import com.azure.core.http.policy.HttpPipelineSyncPolicy;
+import com.azure.identity.DefaultAzureCredentialBuilder;
+import ginja.core.store.StoreException;
+import ginja.core.store.http.RequestFailures;
+import ginja.core.store.transport.Transport;
+import java.io.UncheckedIOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Signs requests with a token from DefaultAzureCredential. The SDK's own policy would repeat a
+ * refused request, and send the requests of all who waited for a token on one thread.
+ */
+final class EntraTokens extends HttpPipelineSyncPolicy {
+    private static final Duration RENEW_BEFORE = Duration.ofMinutes(2);
+    private static final Pattern ERROR_CODE = Pattern.compile("AADSTS\\d+");
+
+    private final String location;
+    private final Transport transport;
+    private @Nullable TokenCredential chain;
+    private @Nullable AccessToken token;
+
+    EntraTokens(String location, Transport transport) {
+        this.location = location;
+        this.transport = transport;
+    }
+
+    @Override
+    protected void beforeSendingRequest(HttpPipelineCallContext context) {
+        context.getHttpRequest().setHeader(HttpHeaderName.AUTHORIZATION, "Bearer " + current());
+    }
+
+    private synchronized String current() {
+        if (token == null
+                || token.getExpiresAt().toInstant().isBefore(Instant.now().plus(RENEW_BEFORE))) {
+            try {
+                if (chain == null) {
+                    chain =
+                            new DefaultAzureCredentialBuilder()
+                                    .httpClient(new AzureHttp(transport::send))
+                                    .build();
+                }
+                token =
+                        chain.getTokenSync(
+                                new TokenRequestContext()
+                                        .addScopes("https://storage.azure.com/.default"));
+            } catch (RuntimeException e) {
+                // The chain remembers its choice, and a new one reads its files again.
+                chain = null;
+                throw failure(e);
+            }
+        }
+        return token.getToken();
+    }
+
+    private StoreException failure(RuntimeException e) {
+        if (RequestFailures.causedBy(e, UncheckedIOException.class).isPresent()) {
+            return new AzureFailures(location, "get a token for").unanswered(e);
+        }
+        StringBuilder messages = new StringBuilder();
+        for (Throwable cause = e; cause != null; cause = cause.getCause()) {
+            messages.append(cause.getMessage());
+        }
+        Matcher code = ERROR_CODE.matcher(messages);
+        return new StoreException(
+                StoreException.Kind.REFUSED,
+                "found no credentials for "
+                        + location
+                        + (code.find() ? " (the sign-in gave %s)".formatted(code.group()) : ""),
+                "set AZURE_STORAGE_CONNECTION_STRING, AZURE_STORAGE_KEY or AZURE_STORAGE_SAS_TOKEN,"
+                        + " or renew the identity or login that supplies them",
+                null);
+    }
+}

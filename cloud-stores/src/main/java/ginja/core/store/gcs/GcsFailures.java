@@ -1,0 +1,89 @@
+package ginja.core.store.gcs;
+
+import com.google.gson.JsonObject;
+import com.google.gson.JsonParser;
+import ginja.core.store.StoreException;
+import ginja.core.store.transport.Answer;
+import ginja.core.store.transport.CloudFailures;
+import ginja.core.store.transport.Rejection;
+import java.nio.file.Path;
+
+/** What the errors of Google Cloud Storage mean. */
+final class GcsFailures extends CloudFailures {
+    static final String AUTHORITIES = "CLOUDSDK_CORE_CUSTOM_CA_CERTS_FILE";
+
+    GcsFailures(String location, String action) {
+        super(location, action);
+    }
+
+    @Override
+    public StoreException foreign(String evidence) {
+        return refused(
+                evidence,
+                "check that the endpoint serves Cloud Storage's JSON API, and give it no path",
+                null);
+    }
+
+    @Override
+    protected String authoritiesVariable() {
+        return AUTHORITIES;
+    }
+
+    @Override
+    protected StoreException answered(Rejection rejection) {
+        Answer answer = rejection.answer();
+        if (answer.isSuccess()) {
+            return foreign("the answer is not Cloud Storage's");
+        }
+        try {
+            JsonObject error =
+                    JsonParser.parseString(answer.text())
+                            .getAsJsonObject()
+                            .getAsJsonObject("error");
+            return ofError(answer.status(), error.get("message").getAsString());
+        } catch (RuntimeException notInGooglesForm) {
+            // The errors of a download are plain text, but so are those of a proxy.
+            return answer.status() == 404 ? byStatus(404, "") : ofError(answer.status(), "");
+        }
+    }
+
+    /** The message names the identity and the permission that it lacks. */
+    StoreException ofError(int status, String message) {
+        return switch (status) {
+            case 401 ->
+                    refused(
+                            "the credentials are wrong, or have expired",
+                            "renew them; a replaced credentials file is read without a remount. An"
+                                    + " emulator or an http:// endpoint is sent none",
+                            null);
+            case 403 ->
+                    refused(
+                            "access denied"
+                                    + (message.isEmpty()
+                                            ? ""
+                                            : " (%s)".formatted(printable(message))),
+                            "give the credentials storage.objects.list, get, create and delete on"
+                                    + " the bucket",
+                            null);
+            case 404 ->
+                    refused(
+                            "the bucket does not exist",
+                            "create the bucket, or correct its name or the endpoint",
+                            null);
+            default -> byStatus(status, message);
+        };
+    }
+
+    StoreException ofSignIn(int status, String answer, Path file) {
+        if (isPassing(status)) {
+            return passing(answerOf(status, ""), null);
+        }
+        if (answer.contains("reasonable timeframe")) {
+            return clockSkew(null);
+        }
+        return refused(
+                "the credentials in %s are wrong, or have been revoked".formatted(file),
+                "replace that file, which is read again without a remount",
+                null);
+    }
+}
