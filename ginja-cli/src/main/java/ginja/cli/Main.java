@@ -1,5 +1,6 @@
 package ginja.cli;
 
+import ginja.cli.command.CheckCommand;
 import ginja.cli.command.FlushCommand;
 import ginja.cli.command.GcCommand;
 import ginja.cli.command.ListCommand;
@@ -49,6 +50,7 @@ public final class Main {
     private static final List<Class<?>> COMMANDS =
             List.of(
                     DemoCommand.class,
+                    CheckCommand.class,
                     MountCommand.class,
                     UnmountCommand.class,
                     FlushCommand.class,

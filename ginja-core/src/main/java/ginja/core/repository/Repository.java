@@ -11,6 +11,7 @@ import ginja.core.format.Keys;
 import ginja.core.format.Manifest;
 import ginja.core.format.ObjectReader;
 import ginja.core.format.ObjectWriter;
+import ginja.core.format.TrialKeys;
 import ginja.core.platform.Platform;
 import ginja.core.store.RetryingStore;
 import ginja.core.store.StoreException;
@@ -41,10 +42,10 @@ public final class Repository {
         this.key = key;
     }
 
-    /** The first object that is not a key. Keys alone are what an interrupted boot leaves. */
+    /** The first object that is neither a key, as an interrupted boot leaves, nor a check's. */
     public static Optional<StoredObject> firstContent(RetryingStore store) {
         return store.list("", "", MAX_KEYS + 1).stream()
-                .filter(object -> !Keys.isKey(object.key()))
+                .filter(object -> !Keys.isKey(object.key()) && !TrialKeys.matches(object.key()))
                 .findFirst();
     }
 
