@@ -55,7 +55,7 @@ final class Drill<D extends Database> {
 
     Result strike(Kind kind) {
         int struckAt = safety;
-        injectFaults();
+        networks().forEach(this::injectFaults);
         List<Load<D>> loads = subject.startLoads(lab, site.database(), random.nextLong(), kind);
         loads.get(0).awaitMore(1 + random.nextInt(100));
         pause(3000);
@@ -90,7 +90,7 @@ final class Drill<D extends Database> {
         switch (kind) {
             case MACHINE_LOST -> loseAndRecover();
             case LOST_IN_AN_OUTAGE -> {
-                site.bucket().network().down();
+                site.buckets().forEach(Bucket::disconnect);
                 pause(1500);
                 loseAndRecover();
             }
@@ -152,8 +152,11 @@ final class Drill<D extends Database> {
         };
     }
 
-    private void injectFaults() {
-        FaultProxy network = site.bucket().network();
+    private List<FaultProxy> networks() {
+        return site.buckets().stream().filter(Bucket::hasNetwork).map(Bucket::network).toList();
+    }
+
+    private void injectFaults(FaultProxy network) {
         network.delay(Duration.ofMillis(List.of(0, 0, 10, 50).get(random.nextInt(4))));
         List<FaultProxy.Fault> faults =
                 List.of(
@@ -168,8 +171,10 @@ final class Drill<D extends Database> {
     }
 
     private void calm() {
-        site.bucket().network().clearFaults();
-        site.bucket().network().delay(Duration.ZERO);
+        for (FaultProxy network : networks()) {
+            network.clearFaults();
+            network.delay(Duration.ZERO);
+        }
     }
 
     private void pause(int maxMillis) {

@@ -66,7 +66,7 @@ class DrillTest {
                         Math.min(disasters, done + DISASTERS_A_DATABASE));
             }
         } finally {
-            System.out.print(table);
+            System.out.printf("Store: %s%n%s", System.getProperty("ginja.test.store", "s3"), table);
         }
     }
 

@@ -7,16 +7,24 @@ import ginja.core.repository.Repository;
 import ginja.core.store.ObjectStore;
 import ginja.core.store.RetryingStore;
 import ginja.core.store.StoredObject;
+import ginja.core.store.file.FileStore;
 import ginja.it.store.FaultProxy;
 import ginja.it.store.FaultProxy.Request;
-import ginja.it.store.MinioServer;
+import ginja.it.store.StoreServer;
 import java.net.URI;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.UUID;
 import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 
-/** A MinIO bucket, and one machine's network path to it. */
+/**
+ * A store, and one machine's path to it. It is on MinIO, unless the test or the property {@code
+ * ginja.test.store} names another kind.
+ */
 public final class Bucket {
     public static final Predicate<Request> LOG_UPLOAD = request("PUT", "/wal/");
     public static final Predicate<Request> LOG_DOWNLOAD = request("GET", "/wal/");
@@ -32,23 +40,45 @@ public final class Bucket {
 
     private final Lab lab;
     private final String name;
-    private final FaultProxy network;
     private final ObjectStore objects;
 
+    /** Both are null for a directory, whose path is a link that an outage breaks. */
+    private final @Nullable StoreServer server;
+
+    private final @Nullable FaultProxy network;
+    private final Path link;
+
     public Bucket(Lab lab) {
-        this(lab, MinioServer.shared().newBucket());
+        this(lab, System.getProperty("ginja.test.store", "s3"));
     }
 
-    private Bucket(Lab lab, String name) {
+    /** The kind is {@code file}, or one that {@link StoreServer#named} knows. */
+    public Bucket(Lab lab, String kind) {
+        this(lab, kind.equals("file") ? null : StoreServer.named(kind), null);
+    }
+
+    private Bucket(Lab lab, @Nullable StoreServer server, @Nullable String existing) {
         this.lab = lab;
-        this.name = name;
-        network = lab.own(FaultProxy.to(MinioServer.shared().endpoint()));
-        objects = lab.own(MinioServer.shared().open(name, PREFIX));
+        this.server = server;
+        link = lab.path("to-store-" + UUID.randomUUID());
+        if (server == null) {
+            name =
+                    existing != null
+                            ? existing
+                            : lab.directory("store-" + UUID.randomUUID()).toString();
+            network = null;
+            objects = lab.own(new FileStore(Path.of(name, PREFIX)));
+            reconnect();
+        } else {
+            name = existing != null ? existing : server.newBucket();
+            network = lab.own(FaultProxy.to(server.endpoint()));
+            objects = lab.own(server.open(name, PREFIX));
+        }
     }
 
-    /** The same bucket over a network path of its own. */
+    /** The same bucket over a path of its own. */
     public Bucket fromAnotherMachine() {
-        return new Bucket(lab, name);
+        return new Bucket(lab, server, name);
     }
 
     /**
@@ -70,19 +100,44 @@ public final class Bucket {
     }
 
     public String url() {
-        return url(name, network.endpoint());
+        return server == null
+                ? "file://" + link.resolve(PREFIX)
+                : server.url(name, PREFIX, network().endpoint());
     }
 
     public Map<String, String> credentials() {
-        return MinioServer.shared().environment();
+        return server == null ? Map.of() : server.environment();
+    }
+
+    public boolean hasNetwork() {
+        return network != null;
     }
 
     public FaultProxy network() {
-        return network;
+        return Objects.requireNonNull(network, "a directory has no network");
+    }
+
+    /** Begins an outage, and cuts the requests that are on their way. */
+    public void disconnect() {
+        if (network == null) {
+            lab.check(Command.of("rm", "-f", link));
+        } else {
+            network.down();
+        }
+    }
+
+    /** Ends an outage, and drops the injected faults. */
+    public void reconnect() {
+        if (network == null) {
+            lab.check(Command.of("ln", "-sfn", name, link));
+        } else {
+            network.clearFaults();
+            network.up();
+        }
     }
 
     public long count(Predicate<Request> kind) {
-        return network.requests().stream().filter(kind).count();
+        return network().requests().stream().filter(kind).count();
     }
 
     /** The store itself, past the network's faults. */

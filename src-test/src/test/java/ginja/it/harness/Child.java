@@ -29,9 +29,16 @@ public final class Child {
                         .redirectOutput(stdout.toFile())
                         .redirectError(stderr.toFile());
         // The developer's own settings must not steer a test to their bucket or their server.
-        builder.environment().keySet().removeIf(name -> name.matches("(AWS_|GINJA_|PG|LC_).*"));
+        builder.environment()
+                .keySet()
+                .removeIf(
+                        name ->
+                                name.matches(
+                                        "(AWS_|AZURE_|GOOGLE_|CLOUDSDK_|STORAGE_EMULATOR|GINJA_|PG|LC_).*"));
         builder.environment().put("LANG", "C.UTF-8");
         builder.environment().put("AWS_EC2_METADATA_DISABLED", "true");
+        builder.environment().put("NO_GCE_CHECK", "true");
+        builder.environment().put("AZURE_TOKEN_CREDENTIALS", "EnvironmentCredential");
         builder.environment().putAll(command.environment());
         try {
             process = builder.start();

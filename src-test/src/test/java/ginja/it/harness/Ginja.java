@@ -2,20 +2,30 @@ package ginja.it.harness;
 
 import com.google.gson.JsonObject;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 
-/** The ginja command, set up for one store. */
-public record Ginja(Host host, Command launcher, String store) {
+/** The ginja command, set up for its stores. */
+public record Ginja(Host host, Command launcher, List<String> stores) {
     public static final String PASSPHRASE = "correct horse battery staple";
 
     public static Ginja on(Host host, Bucket bucket) {
-        return on(host, home(), bucket.url()).withEnvironment(bucket.credentials());
+        return on(host, List.of(bucket));
+    }
+
+    public static Ginja on(Host host, List<Bucket> buckets) {
+        Command launcher = on(host, home(), "").launcher;
+        for (Bucket bucket : buckets) {
+            launcher = launcher.withEnvironment(bucket.credentials());
+        }
+        return new Ginja(host, launcher, buckets.stream().map(Bucket::url).toList());
     }
 
     public static Ginja on(Host host, Path home, String store) {
-        return new Ginja(host, Command.of(home.resolve("ginja")), store)
+        return new Ginja(host, Command.of(home.resolve("ginja")), List.of(store))
                 .withEnvironment(Map.of("GINJA_PASSPHRASE", PASSPHRASE))
                 // Most runs here end before the optimising compiler has earned its two seconds.
                 .withEnvironment(Map.of("GINJA_JAVA_OPTS", "-XX:TieredStopAtLevel=1"));
@@ -31,11 +41,22 @@ public record Ginja(Host host, Command launcher, String store) {
     }
 
     public Ginja launched(UnaryOperator<Command> change) {
-        return new Ginja(host, change.apply(launcher), store);
+        return new Ginja(host, change.apply(launcher), stores);
     }
 
     public Ginja withStore(String url) {
-        return new Ginja(host, launcher, url);
+        return new Ginja(host, launcher, List.of(url));
+    }
+
+    /** The first, and in most tests the only one. */
+    public String store() {
+        return stores.get(0);
+    }
+
+    /** A command with a --store for each store. */
+    public Command onStores(Object... words) {
+        return launcher.with(words)
+                .with(stores.stream().flatMap(url -> Stream.of("--store", url)).toArray());
     }
 
     public Outcome run(Object... arguments) {
@@ -53,7 +74,7 @@ public record Ginja(Host host, Command launcher, String store) {
     }
 
     public Mount startMount(String mode, Path directory, Object... options) {
-        Command command = launcher.with("mount", mode, "--store", store).with(options);
+        Command command = onStores("mount", mode).with(options);
         return new Mount(this, directory, host.start(command.with(directory)));
     }
 
@@ -62,10 +83,10 @@ public record Ginja(Host host, Command launcher, String store) {
     }
 
     public Child startRestore(Path directory) {
-        return host.start(launcher.with("restore", "--store", store, directory));
+        return host.start(onStores("restore").with(directory));
     }
 
     public JsonObject list() {
-        return run("list", "--store", store, "--json").assertSuccess().json();
+        return run("list", "--store", store(), "--json").assertSuccess().json();
     }
 }

@@ -8,30 +8,53 @@ import java.util.List;
 import java.util.Objects;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** One machine: a data directory, and the Ginja that ships it to a bucket. */
 public class Machine<D extends Database> {
     private final Lab lab;
-    private final Bucket bucket;
+    private final List<Bucket> buckets;
     private final Function<Path, D> engine;
     private final D database;
     private @Nullable Mount mount;
 
     public Machine(Lab lab, Bucket bucket, Function<Path, D> engine, Path directory) {
+        this(lab, List.of(bucket), engine, directory);
+    }
+
+    public Machine(Lab lab, List<Bucket> buckets, Function<Path, D> engine, Path directory) {
         this.lab = lab;
-        this.bucket = bucket;
+        this.buckets = buckets;
         this.engine = engine;
         database = engine.apply(directory);
     }
 
     /** Another machine, with an empty directory and its own way to the same bucket. */
     public Machine<D> another(String name) {
-        return new Machine<>(lab, bucket.fromAnotherMachine(), engine, lab.directory(name));
+        return new Machine<>(
+                lab,
+                buckets.stream().map(Bucket::fromAnotherMachine).toList(),
+                engine,
+                lab.directory(name));
     }
 
+    /** This machine, before its first mount, with more stores after its own. */
+    public Machine<D> alsoShippingTo(Bucket... more) {
+        return new Machine<>(
+                lab,
+                Stream.concat(buckets.stream(), Stream.of(more)).toList(),
+                engine,
+                directory());
+    }
+
+    public List<Bucket> buckets() {
+        return buckets;
+    }
+
+    /** The first, and in most tests the only one. */
     public Bucket bucket() {
-        return bucket;
+        return buckets.get(0);
     }
 
     public D database() {
@@ -43,7 +66,7 @@ public class Machine<D extends Database> {
     }
 
     public Ginja ginja() {
-        return Ginja.on(lab, bucket);
+        return Ginja.on(lab, buckets);
     }
 
     /** The newest mount. */
@@ -53,9 +76,9 @@ public class Machine<D extends Database> {
 
     public Mount mountWith(String mode, Object... options) {
         if (mode.equals("--boot")
-                && bucket.contents().isEmpty()
+                && bucket().contents().isEmpty()
                 && !List.of(options).contains("--no-encryption")) {
-            bucket.withCheapKey();
+            bucket().withCheapKey();
         }
         mount = ginja().mount(mode, directory(), options);
         return mount;
@@ -88,18 +111,17 @@ public class Machine<D extends Database> {
     /** The machine is lost, and with it the requests that were still on their way. */
     public void lose() {
         Disaster.strike(lab, mount(), database);
-        bucket.network().down();
-        bucket.network().clearFaults();
-        bucket.network().up();
+        buckets.forEach(Bucket::disconnect);
+        buckets.forEach(Bucket::reconnect);
     }
 
     /** Runs a command that must leave the store and the directory as they were. */
     public Outcome unchangedBy(Supplier<Outcome> command) {
-        List<StoredObject> objects = bucket.contents();
+        List<StoredObject> objects = bucket().contents();
         List<String> files = Tree.fingerprint(lab, directory());
         Outcome outcome = command.get();
         assertThat(Mounts.isMounted(directory())).as("mounted after %s", outcome).isFalse();
-        assertThat(bucket.contents()).as("the store after %s", outcome).isEqualTo(objects);
+        assertThat(bucket().contents()).as("the store after %s", outcome).isEqualTo(objects);
         assertThat(Tree.fingerprint(lab, directory()))
                 .as("the directory after %s", outcome)
                 .containsExactlyElementsOf(files);

@@ -21,6 +21,8 @@ import java.util.Set;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.function.Predicate;
+import javax.net.ServerSocketFactory;
+import javax.net.ssl.SSLServerSocket;
 
 /** An HTTP proxy on loopback that records requests, and makes a store fail in chosen ways. */
 public final class FaultProxy implements AutoCloseable {
@@ -69,6 +71,18 @@ public final class FaultProxy implements AutoCloseable {
             return new Fault(
                     call -> {
                         call.forward().writeHalfTo(call.client.getOutputStream());
+                        call.client.close();
+                    });
+        }
+
+        /** As {@link #halfBody}, from an old proxy whose answers end only with the connection. */
+        public static Fault halfBodyOfNoLength() {
+            return new Fault(
+                    call -> {
+                        HttpMessage answer = call.forward();
+                        answer.headers().remove("content-length");
+                        answer.headers().remove("transfer-encoding");
+                        answer.writeHalfTo(call.client.getOutputStream());
                         call.client.close();
                     });
         }
@@ -147,15 +161,24 @@ public final class FaultProxy implements AutoCloseable {
     private boolean down;
     private volatile Duration delay = Duration.ZERO;
 
-    private FaultProxy(URI upstream) throws IOException {
+    private FaultProxy(URI upstream, ServerSocketFactory sockets) throws IOException {
         this.upstream = upstream;
-        this.listener = new ServerSocket(0, BACKLOG, InetAddress.getByName("127.0.0.1"));
+        this.listener = sockets.createServerSocket(0, BACKLOG, InetAddress.getByName("127.0.0.1"));
     }
 
-    /** Starts a proxy in front of a {@link MinioServer}'s endpoint. */
+    /** Starts a proxy in front of a {@link StoreServer}'s endpoint. */
     public static FaultProxy to(URI upstream) {
+        return start(upstream, ServerSocketFactory.getDefault());
+    }
+
+    /** Its certificate is from the {@link PrivateAuthority}. */
+    static FaultProxy overTls(URI upstream) {
+        return start(upstream, PrivateAuthority.shared().server().getServerSocketFactory());
+    }
+
+    private static FaultProxy start(URI upstream, ServerSocketFactory sockets) {
         try {
-            FaultProxy proxy = new FaultProxy(upstream);
+            FaultProxy proxy = new FaultProxy(upstream, sockets);
             proxy.threads.execute(proxy::acceptUntilClosed);
             return proxy;
         } catch (IOException e) {
@@ -164,7 +187,10 @@ public final class FaultProxy implements AutoCloseable {
     }
 
     public URI endpoint() {
-        return URI.create("http://127.0.0.1:" + listener.getLocalPort());
+        return URI.create(
+                (listener instanceof SSLServerSocket ? "https" : "http")
+                        + "://127.0.0.1:"
+                        + listener.getLocalPort());
     }
 
     /** Cuts every connection, and resets new ones. The port stays bound, lest another take it. */

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import java.io.BufferedInputStream;
 import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
@@ -46,14 +47,31 @@ record HttpMessage(String firstLine, Map<String, String> headers, byte[] body) {
         return new HttpMessage(firstLine, headers, new byte[0]);
     }
 
-    /** Completes a request, whose length is always declared. */
+    /** Completes a request. One that comes in chunks gets a declared length. */
     HttpMessage withBodyFrom(InputStream in) throws IOException {
-        int length = Integer.parseInt(headers.getOrDefault("content-length", "0"));
+        if (!headers.containsKey("transfer-encoding")) {
+            int length = Integer.parseInt(headers.getOrDefault("content-length", "0"));
+            return new HttpMessage(firstLine, headers, exactly(in, length));
+        }
+        ByteArrayOutputStream chunks = new ByteArrayOutputStream();
+        int size;
+        do {
+            size = Integer.parseInt(readLine(in), 16);
+            chunks.write(exactly(in, size));
+            readLine(in);
+        } while (size > 0);
+        Map<String, String> declared = new HashMap<>(headers);
+        declared.remove("transfer-encoding");
+        declared.put("content-length", Integer.toString(chunks.size()));
+        return new HttpMessage(firstLine, declared, chunks.toByteArray());
+    }
+
+    private static byte[] exactly(InputStream in, int length) throws IOException {
         byte[] bytes = in.readNBytes(length);
         if (bytes.length < length) {
             throw new EOFException();
         }
-        return new HttpMessage(firstLine, headers, bytes);
+        return bytes;
     }
 
     FaultProxy.Request summary() {

@@ -2,44 +2,26 @@ package ginja.it.store;
 
 import static org.awaitility.Awaitility.await;
 
-import ginja.core.store.ObjectStore;
-import ginja.core.store.s3.S3Address;
-import ginja.core.store.s3.S3Store;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.net.HttpURLConnection;
 import java.net.InetAddress;
-import java.net.Proxy;
 import java.net.ServerSocket;
 import java.net.URI;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.time.Duration;
-import java.util.Comparator;
 import java.util.Map;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
-import java.util.stream.Stream;
 import org.testcontainers.DockerClientFactory;
 import org.testcontainers.containers.GenericContainer;
-import software.amazon.awssdk.auth.credentials.AwsBasicCredentials;
-import software.amazon.awssdk.auth.credentials.StaticCredentialsProvider;
-import software.amazon.awssdk.regions.Region;
-import software.amazon.awssdk.services.s3.S3Client;
 
 /**
  * A real MinIO on loopback: in a container where an engine answers, and otherwise the program that
  * {@code GINJA_TEST_MINIO} names.
  */
-public final class MinioServer {
-    static final String REGION = "us-east-1";
-    static final AwsBasicCredentials CREDENTIALS =
-            AwsBasicCredentials.create("ginja", "ginja-secret");
-
+public final class MinioServer extends S3Server {
     private static final String DEFAULT_IMAGE = "minio/minio:RELEASE.2025-01-20T14-49-07Z";
     private static final Duration START_LIMIT = Duration.ofSeconds(60);
-    private static final Map<String, String> SERVER_ENVIRONMENT =
+    static final Map<String, String> SERVER_ENVIRONMENT =
             Map.of(
                     "MINIO_ROOT_USER",
                     CREDENTIALS.accessKeyId(),
@@ -56,19 +38,8 @@ public final class MinioServer {
 
     private static MinioServer shared;
 
-    private final URI endpoint;
-    private final S3Client admin;
-    private final AtomicInteger buckets = new AtomicInteger();
-
     private MinioServer(URI endpoint) {
-        this.endpoint = endpoint;
-        this.admin =
-                S3Client.builder()
-                        .endpointOverride(endpoint)
-                        .forcePathStyle(true)
-                        .region(Region.of(REGION))
-                        .credentialsProvider(StaticCredentialsProvider.create(CREDENTIALS))
-                        .build();
+        super(endpoint);
     }
 
     /** The one server of this JVM, which stops when the JVM does. */
@@ -81,38 +52,6 @@ public final class MinioServer {
             }
         }
         return shared;
-    }
-
-    public URI endpoint() {
-        return endpoint;
-    }
-
-    /** Creates an empty bucket, and returns its name. */
-    public String newBucket() {
-        String name = "bucket-" + buckets.incrementAndGet();
-        admin.createBucket(request -> request.bucket(name));
-        return name;
-    }
-
-    /** What a Ginja process needs to use this server, but for the endpoint. */
-    public Map<String, String> environment() {
-        return Map.of(
-                "AWS_ACCESS_KEY_ID",
-                CREDENTIALS.accessKeyId(),
-                "AWS_SECRET_ACCESS_KEY",
-                CREDENTIALS.secretAccessKey(),
-                "AWS_REGION",
-                REGION,
-                "AWS_EC2_METADATA_DISABLED",
-                "true");
-    }
-
-    /** A store for the test's own use, which the caller closes. */
-    public ObjectStore open(String bucket, String prefix) {
-        return new S3Store(
-                new S3Address(bucket, prefix, endpoint, REGION),
-                StaticCredentialsProvider.create(CREDENTIALS),
-                S3Store.SILENCE_LIMIT);
     }
 
     private static URI start() throws IOException {
@@ -132,7 +71,7 @@ public final class MinioServer {
                     "no MinIO: no container engine answers, and GINJA_TEST_MINIO names no program."
                             + " ./dev test provides one");
         }
-        return startProcess(program);
+        return startProcess();
     }
 
     private static URI startContainer() throws IOException {
@@ -151,39 +90,18 @@ public final class MinioServer {
         return endpoint;
     }
 
-    private static URI startProcess(String program) throws IOException {
-        Path home = Files.createTempDirectory("ginja-minio");
-        Path log = home.resolve("log");
+    private static URI startProcess() throws IOException {
         URI endpoint = freeEndpoint();
-        ProcessBuilder builder =
-                new ProcessBuilder(
-                                program,
-                                "server",
-                                home.resolve("data").toString(),
-                                "--address",
-                                endpoint.getAuthority(),
-                                "--certs-dir",
-                                home.resolve("certs").toString())
-                        .redirectErrorStream(true)
-                        .redirectOutput(log.toFile());
-        builder.environment().keySet().removeIf(name -> name.startsWith("MINIO_"));
-        builder.environment().putAll(SERVER_ENVIRONMENT);
-        Process process = builder.start();
-        Runtime.getRuntime().addShutdownHook(new Thread(() -> stop(process, home)));
-        awaitReady(endpoint, process::isAlive, () -> read(log));
-        System.out.printf("MinIO: local process %s, at %s%n", program, endpoint);
+        new ServerProcess(
+                        "GINJA_TEST_MINIO",
+                        SERVER_ENVIRONMENT,
+                        "server",
+                        "data",
+                        "--address",
+                        endpoint.getAuthority())
+                .await(() -> isReady(endpoint));
+        System.out.printf("MinIO: local process, at %s%n", endpoint);
         return endpoint;
-    }
-
-    private static void stop(Process process, Path home) {
-        process.destroyForcibly().onExit().join();
-        try (Stream<Path> files = Files.walk(home)) {
-            for (Path file : files.sorted(Comparator.reverseOrder()).toList()) {
-                Files.delete(file);
-            }
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
     }
 
     private static void awaitReady(URI endpoint, BooleanSupplier running, Supplier<String> log) {
@@ -196,27 +114,12 @@ public final class MinioServer {
     }
 
     private static boolean isReady(URI endpoint) {
-        try {
-            URI health = endpoint.resolve("/minio/health/cluster");
-            var connection = (HttpURLConnection) health.toURL().openConnection(Proxy.NO_PROXY);
-            connection.setReadTimeout((int) START_LIMIT.toMillis());
-            return connection.getResponseCode() == HttpURLConnection.HTTP_OK;
-        } catch (IOException notListeningYet) {
-            return false;
-        }
+        return ServerProcess.ask("GET", endpoint.resolve("/minio/health/cluster"), "") == 200;
     }
 
     private static URI freeEndpoint() throws IOException {
         try (ServerSocket socket = new ServerSocket(0, 1, InetAddress.getByName("127.0.0.1"))) {
             return URI.create("http://127.0.0.1:" + socket.getLocalPort());
-        }
-    }
-
-    private static String read(Path log) {
-        try {
-            return Files.readString(log);
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
         }
     }
 }

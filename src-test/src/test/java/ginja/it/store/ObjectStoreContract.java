@@ -35,6 +35,20 @@ public abstract class ObjectStoreContract {
     /** Within one test, the same name opens the same store. Each starts empty. */
     protected abstract ObjectStore open(String name);
 
+    /** Whether {@code 1-y} lists before {@code 1/x}, as in the order of their bytes. */
+    protected boolean sortsADashBeforeASlash() {
+        return true;
+    }
+
+    /** Whether a key is missing although other keys go on from it with a slash. */
+    protected boolean hidesFolders() {
+        return true;
+    }
+
+    protected int racesToRun() {
+        return 20;
+    }
+
     @BeforeEach
     void openStore() {
         store = open("db");
@@ -63,7 +77,7 @@ public abstract class ObjectStoreContract {
 
         assertThat(store.get("0000000001/db/0000000003/pack-000001")).hasValue(bytes);
         assertThat(store.get("0000000001/db/0000000003/pack-000002")).isEmpty();
-        assertThat(store.get("0000000001/db")).isEmpty();
+        assertThat(store.get("0000000001/db").isEmpty()).isEqualTo(hidesFolders());
     }
 
     @ParameterizedTest
@@ -107,7 +121,7 @@ public abstract class ObjectStoreContract {
     void racingCreatesHaveOneWinnerWhoseBytesStay() throws Exception {
         ExecutorService threads = Executors.newFixedThreadPool(RACERS);
         try (ObjectStore rival = open("db")) {
-            for (int round = 0; round < 20; round++) {
+            for (int round = 0; round < racesToRun(); round++) {
                 String key = round + "/wal/1";
                 CyclicBarrier start = new CyclicBarrier(RACERS);
                 List<Callable<Boolean>> racers = new ArrayList<>();
@@ -155,7 +169,7 @@ public abstract class ObjectStoreContract {
     void everyPrefixAndStartListsTheKeysThatMatchInOrder() {
         List<String> keys =
                 List.of(
-                        "1-y",
+                        sortsADashBeforeASlash() ? "1-y" : "0-y",
                         "1/db/3/pack-1",
                         "1/wal/01",
                         "1/wal/02",

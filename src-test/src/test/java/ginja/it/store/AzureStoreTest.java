@@ -1,0 +1,10 @@
+package ginja.it.store;
+
+import org.junit.jupiter.api.Tag;
+
+@Tag("azurite")
+class AzureStoreTest extends BucketContract {
+    AzureStoreTest() {
+        super(AzuriteServer.shared());
+    }
+}

@@ -1,0 +1,10 @@
+package ginja.it.store;
+
+import org.junit.jupiter.api.Tag;
+
+@Tag("fake-gcs")
+class GcsStoreTest extends BucketContract {
+    GcsStoreTest() {
+        super(FakeGcsServer.shared());
+    }
+}
