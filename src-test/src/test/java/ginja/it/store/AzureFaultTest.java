@@ -155,6 +155,7 @@ class AzureFaultTest extends CloudFaultContract {
         "AZURE_STORAGE_CONNECTION_STRING, hunter2",
         "AZURE_STORAGE_CONNECTION_STRING, AccountName=ginja;AccountKey=hunter2!",
         "AZURE_STORAGE_KEY, hunter2!",
+        "AZURE_STORAGE_SERVICE_ENDPOINT, http://127.0.0.1/ginja?sig=hunter2",
         "AZURE_STORAGE_SAS_TOKEN, sig=hunter2 more",
         "AZURE_STORAGE_SAS_TOKEN, http://127.0.0.1/c?sv=1&sig=hunter2"
     })
@@ -184,10 +185,16 @@ class AzureFaultTest extends CloudFaultContract {
     }
 
     @Test
-    void theKeyOfAnotherAccountIsNotUsed() {
-        try (ObjectStore other = open(url + "&account=other", server.environment())) {
-            assertThat(failureOf(REFUSED, () -> other.get("key/1")))
-                    .hasMessageStartingWith("found no credentials");
+    void theSecretOfAnotherAccountIsNotUsed() {
+        String signed =
+                "BlobEndpoint=%s/%s;SharedAccessSignature=%s"
+                        .formatted(proxy.endpoint(), ACCOUNT, token("rwdl", 1));
+        for (Map<String, String> environment :
+                List.of(server.environment(), Map.of("AZURE_STORAGE_CONNECTION_STRING", signed))) {
+            try (ObjectStore other = open(url + "&account=other", environment)) {
+                assertThat(failureOf(REFUSED, () -> other.get("key/1")))
+                        .hasMessageStartingWith("found no credentials");
+            }
         }
         assertThat(proxy.requests()).isEmpty();
     }

@@ -28,8 +28,6 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /** What the core relies on in every store. */
 public abstract class ObjectStoreContract {
-    private static final int RACERS = 16;
-
     protected ObjectStore store;
 
     /** Within one test, the same name opens the same store. Each starts empty. */
@@ -43,6 +41,10 @@ public abstract class ObjectStoreContract {
     /** Whether a key is missing although other keys go on from it with a slash. */
     protected boolean hidesFolders() {
         return true;
+    }
+
+    protected int racers() {
+        return 16;
     }
 
     protected int racesToRun() {
@@ -119,23 +121,23 @@ public abstract class ObjectStoreContract {
     @Test
     @Tag("invariant-14")
     void racingCreatesHaveOneWinnerWhoseBytesStay() throws Exception {
-        ExecutorService threads = Executors.newFixedThreadPool(RACERS);
+        ExecutorService threads = Executors.newFixedThreadPool(racers());
         try (ObjectStore rival = open("db")) {
             for (int round = 0; round < racesToRun(); round++) {
                 String key = round + "/wal/1";
-                CyclicBarrier start = new CyclicBarrier(RACERS);
-                List<Callable<Boolean>> racers = new ArrayList<>();
-                for (int racer = 0; racer < RACERS; racer++) {
+                CyclicBarrier start = new CyclicBarrier(racers());
+                List<Callable<Boolean>> creates = new ArrayList<>();
+                for (int racer = 0; racer < racers(); racer++) {
                     ObjectStore client = racer % 2 == 0 ? store : rival;
                     byte[] entry = bytes("racer " + racer);
-                    racers.add(
+                    creates.add(
                             () -> {
                                 start.await();
                                 return client.create(key, entry);
                             });
                 }
                 List<Boolean> won = new ArrayList<>();
-                for (Future<Boolean> outcome : threads.invokeAll(racers)) {
+                for (Future<Boolean> outcome : threads.invokeAll(creates)) {
                     won.add(outcome.get());
                 }
 

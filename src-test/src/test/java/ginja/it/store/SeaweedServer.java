@@ -3,6 +3,7 @@ package ginja.it.store;
 import ginja.core.store.ObjectStore;
 import ginja.core.store.StoreException;
 import ginja.it.harness.Ports;
+import java.io.File;
 import java.net.URI;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -32,10 +33,10 @@ public final class SeaweedServer extends S3Server {
                                 "-s3.localSocket=s3.sock",
                                 "-s3.port.iceberg=0",
                                 "-s3.port=" + endpoint().getPort(),
-                                "-s3.port.grpc=" + ports.next()));
+                                "-s3.port.grpc=" + grpcPort("s3", ports)));
         for (String part : List.of("master", "volume", "filer")) {
             arguments.add("-%s.port=%d".formatted(part, ports.next()));
-            arguments.add("-%s.port.grpc=%d".formatted(part, ports.next()));
+            arguments.add("-%s.port.grpc=%d".formatted(part, grpcPort(part, ports)));
         }
         Map<String, String> environment = new HashMap<>(ENVIRONMENT);
         // Each bucket would otherwise start with seven volumes.
@@ -43,7 +44,7 @@ public final class SeaweedServer extends S3Server {
         ServerProcess process =
                 new ServerProcess("GINJA_TEST_SEAWEEDFS", environment, arguments.toArray());
         process.await(() -> ServerProcess.ask("GET", endpoint(), "") != 0);
-        // It answers before its volume server has joined, and its locks work.
+        // It answers before it has a volume, and after the first write it warms up for 15 s.
         try (ObjectStore first = open(newBucket(), "")) {
             process.await(() -> accepts(first));
         }
@@ -56,9 +57,17 @@ public final class SeaweedServer extends S3Server {
         return shared;
     }
 
+    /** With each such port goes a socket, whose place cannot be chosen. */
+    private static int grpcPort(String part, Iterator<Integer> ports) {
+        int port = ports.next();
+        new File("/tmp/seaweedfs-%s-grpc-%d.sock".formatted(part, port)).deleteOnExit();
+        return port;
+    }
+
     private static boolean accepts(ObjectStore store) {
         try {
-            store.create("key", new byte[1 << 20]);
+            store.put("first", new byte[1]);
+            store.put("second", new byte[1]);
             return true;
         } catch (StoreException notYet) {
             return false;

@@ -20,7 +20,12 @@ class SeaweedStoreTest extends BucketContract {
         return false;
     }
 
-    /** Its racers take turns at a lock, and sleep between their tries. */
+    /** Its racers take turns at a lock, and sleep a second between their tries. */
+    @Override
+    protected int racers() {
+        return 3;
+    }
+
     @Override
     protected int racesToRun() {
         return 2;

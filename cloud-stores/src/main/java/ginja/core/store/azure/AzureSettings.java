@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.azure.core.util.logging.ClientLogger;
 import com.azure.storage.common.implementation.connectionstring.StorageAuthenticationSettings;
 import com.azure.storage.common.implementation.connectionstring.StorageConnectionString;
+import ginja.core.UsageException;
 import ginja.core.store.StoreException;
 import ginja.core.store.http.Endpoints;
 import ginja.core.store.transport.Environment;
@@ -19,6 +20,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -32,6 +34,8 @@ record AzureSettings(
 
     private static final Pattern SIGNATURE =
             Pattern.compile("(?=(.*&)?sig=)([\\w.~:,/+=&*-]|%\\p{XDigit}{2}){1,2048}+");
+    private static final Pattern ACCOUNT_IN_ENDPOINT =
+            Pattern.compile("(?<=//)\\w+(?=\\.(privatelink\\.)?blob\\.)|(?<=\\w/)\\w+$");
     private static final int MAX_FILE_BYTES = 1 << 20;
 
     static Path file(Environment environment) {
@@ -66,8 +70,15 @@ record AzureSettings(
         return "the settings of " + account;
     }
 
+    /** With a token, often only the endpoint tells the account. */
+    private Optional<String> owner() {
+        Matcher address = ACCOUNT_IN_ENDPOINT.matcher(String.valueOf(endpoint));
+        return Optional.ofNullable(account)
+                .or(() -> address.find() ? Optional.of(address.group()) : Optional.empty());
+    }
+
     private AzureSettings filledFrom(AzureSettings weaker) {
-        if (account != null && weaker.account != null && !account.equals(weaker.account)) {
+        if (account != null && !weaker.owner().orElse(account).equals(account)) {
             return this;
         }
         return new AzureSettings(
@@ -91,10 +102,7 @@ record AzureSettings(
         return new AzureSettings(
                 account,
                 settings.apply("service_endpoint")
-                        .map(
-                                text ->
-                                        Endpoints.checked(
-                                                text, "of " + origin.apply("service_endpoint")))
+                        .map(text -> checkedEndpoint(text, origin.apply("service_endpoint")))
                         .orElse(null),
                 settings.apply("key").map(key -> checkedKey(key, origin.apply("key"))).orElse(null),
                 settings.apply("sas_token")
@@ -121,13 +129,23 @@ record AzureSettings(
                 secret.getAccount() != null
                         ? secret.getAccount().getName()
                         : parsed.getAccountName(),
-                Endpoints.checked(parsed.getBlobEndpoint().getPrimaryUri(), "of " + origin),
+                checkedEndpoint(parsed.getBlobEndpoint().getPrimaryUri(), origin),
                 secret.getAccount() == null
                         ? null
                         : checkedKey(secret.getAccount().getAccessKey(), origin),
                 secret.getSasToken() == null
                         ? null
                         : checkedSignature(secret.getSasToken(), origin));
+    }
+
+    /** Not as wrong usage: a mount must outlast a mistake in a file that it reads again. */
+    private static URI checkedEndpoint(String text, String origin) {
+        try {
+            return Endpoints.checked(text, origin);
+        } catch (UsageException e) {
+            throw malformed(
+                    origin, "write the endpoint like https://ACCOUNT.blob.core.windows.net");
+        }
     }
 
     private static String checkedKey(String key, String origin) {
