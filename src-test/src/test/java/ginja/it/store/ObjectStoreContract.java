@@ -6,6 +6,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 
 import ginja.core.DamageException;
+import ginja.core.format.ImageId;
+import ginja.core.format.Keys;
 import ginja.core.store.ObjectStore;
 import ginja.core.store.StoredObject;
 import java.time.Instant;
@@ -19,6 +21,7 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.stream.IntStream;
+import org.assertj.core.api.SoftAssertions;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
@@ -33,14 +36,12 @@ public abstract class ObjectStoreContract {
     /** Within one test, the same name opens the same store. Each starts empty. */
     protected abstract ObjectStore open(String name);
 
-    /** Whether {@code 1-y} lists before {@code 1/x}, as in the order of their bytes. */
-    protected boolean sortsADashBeforeASlash() {
-        return true;
-    }
-
-    /** Whether a key is missing although other keys go on from it with a slash. */
-    protected boolean hidesFolders() {
-        return true;
+    /**
+     * Whether the parts of a key are folders to the server: they then sort apart, and a folder's
+     * own name reads as an object and lists from after its content. Ginja's names never show that.
+     */
+    protected boolean hasFolders() {
+        return false;
     }
 
     protected int racers() {
@@ -79,7 +80,7 @@ public abstract class ObjectStoreContract {
 
         assertThat(store.get("0000000001/db/0000000003/pack-000001")).hasValue(bytes);
         assertThat(store.get("0000000001/db/0000000003/pack-000002")).isEmpty();
-        assertThat(store.get("0000000001/db").isEmpty()).isEqualTo(hidesFolders());
+        assertThat(store.get("0000000001/db").isPresent()).isEqualTo(hasFolders());
     }
 
     @ParameterizedTest
@@ -171,7 +172,7 @@ public abstract class ObjectStoreContract {
     void everyPrefixAndStartListsTheKeysThatMatchInOrder() {
         List<String> keys =
                 List.of(
-                        sortsADashBeforeASlash() ? "1-y" : "0-y",
+                        hasFolders() ? "0-y" : "1-y",
                         "1/db/3/pack-1",
                         "1/wal/01",
                         "1/wal/02",
@@ -181,21 +182,63 @@ public abstract class ObjectStoreContract {
         keys.forEach(key -> store.create(key, bytes(key)));
 
         for (String prefix : List.of("", "1", "1/", "1/wal/", "1/wal/0", "1/wal/02", "2/", "k")) {
+            if (hasFolders() && prefix.equals("1")) {
+                continue;
+            }
             List<String> starts = new ArrayList<>(List.of("", prefix, prefix + "0", prefix + "z"));
             keys.stream().filter(key -> key.startsWith(prefix)).forEach(starts::add);
-            for (String start : starts) {
-                for (int limit : new int[] {1, 3, 100}) {
-                    assertThat(keys(store.list(prefix, start, limit)))
-                            .as("%d of '%s' after '%s'", limit, prefix, start)
-                            .isEqualTo(
-                                    keys.stream()
-                                            .filter(key -> key.startsWith(prefix))
-                                            .filter(key -> key.compareTo(start) > 0)
-                                            .limit(limit)
-                                            .toList());
-                }
+            if (hasFolders()) {
+                starts.removeAll(List.of("1/", "1/wal/"));
+            }
+            assertListings(keys, prefix, starts);
+        }
+    }
+
+    @Test
+    void theListingsThatARepositoryNeedsCrossItsFolders() {
+        List<String> keys =
+                List.of(
+                        Keys.manifest(new ImageId(1, 1)),
+                        Keys.pack(new ImageId(1, 1), 1),
+                        Keys.manifest(new ImageId(1, 2)),
+                        Keys.log(1, 1),
+                        Keys.log(1, 3),
+                        Keys.log(3, 1),
+                        Keys.FIRST_KEY,
+                        Keys.root(2),
+                        Keys.root(1));
+        keys.forEach(key -> store.create(key, bytes(key)));
+        List<String> starts = new ArrayList<>(keys.subList(0, 6));
+        starts.addAll(
+                List.of(
+                        "",
+                        Keys.epochPrefix(1) + "~",
+                        Keys.log(1, 2),
+                        Keys.log(2, 1),
+                        Keys.imagePrefix(new ImageId(1, 1)) + "~",
+                        Keys.logPrefix(1) + "~"));
+
+        assertListings(keys, "", List.of(""));
+        assertListings(keys, "0", starts);
+        assertListings(keys, Keys.logPrefix(1), List.of(Keys.log(1, 0), Keys.log(1, 2)));
+        assertListings(keys, Keys.ROOT_PREFIX, List.of("", Keys.root(3), Keys.root(2)));
+    }
+
+    private void assertListings(List<String> keys, String prefix, List<String> starts) {
+        SoftAssertions all = new SoftAssertions();
+        for (String start : starts) {
+            for (int limit : new int[] {1, 3, 100}) {
+                all.assertThat(keys(store.list(prefix, start, limit)))
+                        .as("%d of '%s' after '%s'", limit, prefix, start)
+                        .isEqualTo(
+                                keys.stream()
+                                        .filter(key -> key.startsWith(prefix))
+                                        .filter(key -> key.compareTo(start) > 0)
+                                        .limit(limit)
+                                        .toList());
             }
         }
+        all.assertAll();
     }
 
     @Test

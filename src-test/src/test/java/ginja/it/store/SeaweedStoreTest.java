@@ -8,16 +8,9 @@ class SeaweedStoreTest extends BucketContract {
         super(SeaweedServer.shared());
     }
 
-    /** Ginja has no such pair of keys, as its numbers have a fixed width. */
     @Override
-    protected boolean sortsADashBeforeASlash() {
-        return false;
-    }
-
-    /** It reads a folder as an empty object. Ginja never asks for one. */
-    @Override
-    protected boolean hidesFolders() {
-        return false;
+    protected boolean hasFolders() {
+        return true;
     }
 
     /** Its racers take turns at a lock, and sleep a second between their tries. */
