@@ -210,8 +210,10 @@ public final class Sources {
     /** A store that is behind takes all time since its last record for idle. */
     private boolean mayServe(Holding holding) {
         if (!reach(holding).isBefore(Collections.max(reaches.values()))) {
-            // That this one has no image is not the news, if another has failed.
-            return holding.head().image() != null || !hasFailures();
+            // That this one has no image is not the news, if another has failed. And if it gets
+            // anywhere, its first image has landed since its head was read.
+            return holding.head().image() != null
+                    || (!hasFailures() && reach(holding).equals(Reach.NOTHING));
         }
         if (!(target.point() instanceof Target.Time time)) {
             return holding.head().image() != null;
