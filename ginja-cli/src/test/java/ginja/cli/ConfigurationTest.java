@@ -11,6 +11,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -66,6 +67,21 @@ class ConfigurationTest {
         var mount = configure("", Map.of(), "mount", "--safety", "1", "--safety-timeout", "5s");
         assertThat(limits(mount))
                 .isEqualTo(new Limits(1, Duration.ofSeconds(5), 1, Duration.ofSeconds(5), 5));
+    }
+
+    @Test
+    void autoBatchesMayGrowToTheSafetyLimitsFromAnySource() throws IOException {
+        Duration minute = Duration.ofSeconds(60);
+        assertThat(
+                        List.of(
+                                limits(configure("", Map.of(), "mount", "--batch", "auto")),
+                                limits(configure("", Map.of("GINJA_BATCH", " AUTO\r"), "mount")),
+                                limits(configure("batch = 'Auto'", Map.of(), "mount"))))
+                .containsOnly(new Limits(1000, minute, 1000, minute, 5).adapting());
+        assertThat(limits(configure("batch = 'auto'", Map.of(), "mount", "--batch=7")).adaptive())
+                .isFalse();
+        assertThatThrownBy(() -> configure("batch = 'atuo'", Map.of(), "mount"))
+                .hasMessageContainingAll("line 1", "'atuo'", "nor auto");
     }
 
     @Test

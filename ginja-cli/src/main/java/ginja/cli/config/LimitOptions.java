@@ -31,15 +31,16 @@ public final class LimitOptions {
 
     @Option(
             names = "--batch",
-            paramLabel = "B",
-            description = "Upload at B commits (default: 100, or S if that is less).")
-    @Nullable Integer batch;
+            paramLabel = "B|auto",
+            description =
+                    "Upload at B commits; auto makes the largest batches that do not stall the database (default: 100, or S if that is less).")
+    @Nullable BatchSize batch;
 
     @Option(
             names = "--batch-timeout",
             paramLabel = "TIME",
             description =
-                    "Upload at the latest this long after a write (default: 30s, or the safety time-out if that is less).")
+                    "Upload at the latest this long after a write (default: 30s, or the safety time-out if that is less; with --batch auto, just before that).")
     @Nullable Duration batchTimeout;
 
     @Option(
@@ -49,10 +50,10 @@ public final class LimitOptions {
     int uploaders = 5;
 
     public Limits limits() {
-        if (batch != null && batch > safety) {
+        if (batch != null && batch.commits() > safety) {
             throw new UsageException(
                     "--batch %d is above --safety %d, so a batch could never fill"
-                            .formatted(batch, safety),
+                            .formatted(batch.commits(), safety),
                     "lower --batch, or leave it out");
         }
         if (batchTimeout != null && batchTimeout.compareTo(safetyTimeout) > 0) {
@@ -66,8 +67,12 @@ public final class LimitOptions {
                     "--uploaders %d is above the limit of %d".formatted(uploaders, MAX_UPLOADERS),
                     "lower it");
         }
+        if (BatchSize.AUTO.equals(batch)) {
+            Duration timeout = Objects.requireNonNullElse(batchTimeout, safetyTimeout);
+            return new Limits(safety, timeout, safety, safetyTimeout, uploaders).adapting();
+        }
         return new Limits(
-                Objects.requireNonNullElse(batch, Math.min(DEFAULT_BATCH, safety)),
+                batch == null ? Math.min(DEFAULT_BATCH, safety) : batch.commits(),
                 Objects.requireNonNullElse(
                         batchTimeout,
                         Collections.min(List.of(DEFAULT_BATCH_TIMEOUT, safetyTimeout))),

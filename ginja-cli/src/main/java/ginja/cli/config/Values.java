@@ -40,6 +40,7 @@ public final class Values {
         line.registerConverter(Duration.class, Values::duration)
                 .registerConverter(Integer.class, Values::count)
                 .registerConverter(int.class, Values::count)
+                .registerConverter(BatchSize.class, BatchSize::parse)
                 .registerConverter(Rate.class, Rate::parse)
                 .registerConverter(ListenAddress.class, ListenAddress::parse)
                 .registerConverter(LogFormat.class, LogFormat::parse)
@@ -54,6 +55,8 @@ public final class Values {
             return count(text);
         } else if (type == boolean.class) {
             return truth(text);
+        } else if (type == BatchSize.class) {
+            return BatchSize.parse(text);
         } else if (type == Rate.class) {
             return Rate.parse(text);
         } else if (type == ListenAddress.class) {

@@ -52,6 +52,7 @@ final class CommitQueue {
 
     private final long epoch;
     private final Limits limits;
+    private final BatchPolicy policy;
     private final Deque<Batch> uploading = new ArrayDeque<>();
     private final Deque<Batch> closed = new ArrayDeque<>();
     private Batch open = new Batch(1);
@@ -64,10 +65,10 @@ final class CommitQueue {
 
     /** It takes no account of the mount's first {@code commits}. */
     CommitQueue(long epoch, Limits limits, long commits) {
-
         this.confirmedCommits = commits;
         this.epoch = epoch;
         this.limits = limits;
+        this.policy = new BatchPolicy(limits);
     }
 
     /**
@@ -103,11 +104,11 @@ final class CommitQueue {
         heldBytes = 0;
     }
 
-    /** Returns whether the time at which the next batch is due may have changed. */
+    /** Returns whether the next batch is due, or will be sooner than it was. */
     boolean append(LogObject.Entry entry, long sequence, long nowNanos) {
         long bytes = RECORD_OVERHEAD_BYTES + payloadBytes(entry.record());
-        boolean first = open.entries.isEmpty();
-        if (first) {
+        long dueBefore = nanosUntilDue(nowNanos);
+        if (open.entries.isEmpty()) {
             open.firstRecordNanos = nowNanos;
         }
         open.entries.add(entry);
@@ -120,12 +121,15 @@ final class CommitQueue {
                 open.firstCommitNanos = nowNanos;
             }
             open.commits += commit.count();
-        } // A restore that ends at a break should be able to say so.
+            policy.committed(commit.count(), nowNanos);
+        }
+        // A restore that ends at a break should be able to say so.
         open.awaited |= entry.record() instanceof LogRecord.Break;
         if (open.bytes >= limits.batchBytes()) {
             close();
         }
-        return first || nanosUntilDue(nowNanos) <= 0;
+        long due = nanosUntilDue(nowNanos);
+        return due <= 0 || due < dueBefore;
     }
 
     /** Something waits for the records so far, so they are due now. */
@@ -133,13 +137,20 @@ final class CommitQueue {
         open.awaited = !open.entries.isEmpty();
     }
 
+    /** The database has begun to wait, for a commit's safety or for room. */
+    void databaseWaits(long nowNanos) {
+        if (!policy.sparesUploads(nowNanos)) {
+            hurry();
+        }
+    }
+
     long nanosUntilDue(long nowNanos) {
-        if (!closed.isEmpty() || open.awaited || open.commits >= limits.batch()) {
+        if (!closed.isEmpty() || open.awaited) {
             return 0;
         }
         return open.entries.isEmpty()
                 ? Long.MAX_VALUE
-                : limits.batchTimeout().toNanos() - (nowNanos - open.firstRecordNanos);
+                : policy.nanosUntilDue(open.commits, nowNanos - open.firstRecordNanos, nowNanos);
     }
 
     /** Called by a free uploader, so that commits share a batch while all of them are busy. */
@@ -153,12 +164,13 @@ final class CommitQueue {
         Batch batch = closed.remove();
         uploading.add(batch);
         batch.cutNanos = nowNanos;
+        policy.cut(nowNanos);
         Cut cut = new Cut(batch.number, confirmedObjects, batch.sequence, batch.entries);
         batch.entries = List.of();
         return Optional.of(cut);
     }
 
-    void stored(long number) {
+    void stored(long number, long nowNanos) {
         for (Batch batch : uploading) {
             batch.stored |= batch.number == number;
         }
@@ -167,6 +179,7 @@ final class CommitQueue {
             confirmedObjects = confirmed.number;
             confirmedCommits += confirmed.commits;
             heldBytes = Math.max(0, heldBytes - confirmed.bytes);
+            policy.confirmed(confirmed.cutNanos, nowNanos);
         }
     }
 
@@ -180,6 +193,15 @@ final class CommitQueue {
 
     void commitWaits(long nowNanos) {
         commitWaitedNanos = nowNanos;
+        policy.commitWaits(nowNanos);
+    }
+
+    void setInterval(Duration interval, long nowNanos) {
+        policy.setInterval(interval, nowNanos);
+    }
+
+    Pace pace(long nowNanos) {
+        return policy.pace(nowNanos);
     }
 
     /** How long the oldest upload has been under way, or 0. */

@@ -11,6 +11,7 @@ import java.time.Duration;
  * @param safetyTimeout T_S: and none of them is older than this
  * @param batchBytes a batch is closed at this size
  * @param queueBytes writers wait while the unconfirmed records take this much
+ * @param adaptive whether a batch is also due at the last moment that spares the database a wait
  */
 public record Limits(
         int batch,
@@ -19,10 +20,35 @@ public record Limits(
         Duration safetyTimeout,
         int uploaders,
         long batchBytes,
-        long queueBytes) {
+        long queueBytes,
+        boolean adaptive) {
+
+    public Limits(
+            int batch,
+            Duration batchTimeout,
+            int safety,
+            Duration safetyTimeout,
+            int uploaders,
+            long batchBytes,
+            long queueBytes) {
+        this(batch, batchTimeout, safety, safetyTimeout, uploaders, batchBytes, queueBytes, false);
+    }
 
     public Limits(
             int batch, Duration batchTimeout, int safety, Duration safetyTimeout, int uploaders) {
         this(batch, batchTimeout, safety, safetyTimeout, uploaders, 20_000_000, 44_000_000);
+    }
+
+    /** With batches that are as large as S allows, whatever B was. */
+    public Limits adapting() {
+        return new Limits(
+                safety,
+                batchTimeout,
+                safety,
+                safetyTimeout,
+                uploaders,
+                batchBytes,
+                queueBytes,
+                true);
     }
 }

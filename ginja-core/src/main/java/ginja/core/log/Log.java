@@ -11,6 +11,7 @@ import ginja.core.repository.Repository;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.BooleanSupplier;
@@ -31,6 +32,7 @@ public final class Log {
      * @param holdsCommits whether commits wait for an image
      * @param continuing whether commits pass the limits, as {@link OnOutage#CONTINUE} allows
      * @param exposed whether commits were acknowledged that too few stores can restore yet
+     * @param pace that of the store that is furthest over the budget, or else of the first
      */
     public record Figures(
             long commits,
@@ -39,7 +41,8 @@ public final class Log {
             boolean broken,
             boolean holdsCommits,
             boolean continuing,
-            boolean exposed) {}
+            boolean exposed,
+            Pace pace) {}
 
     public static final Duration OUTAGE = Duration.ofNanos(QuorumQueue.OUTAGE_NANOS);
 
@@ -56,6 +59,7 @@ public final class Log {
     private final Mutex.Signal roomFreed;
     private final List<LogWriter> writers = new ArrayList<>();
     private final List<Long> waitingSinceNanos = new ArrayList<>();
+    private Duration interval = Duration.ZERO;
     private volatile @Nullable GinjaException stopped;
 
     public Log(Platform platform, Limits limits, int stores, int quorum, OnOutage onOutage) {
@@ -91,6 +95,7 @@ public final class Log {
                                             repository,
                                             epoch,
                                             beforeUpload);
+                            added.setInterval(interval);
                             writers.add(added);
                             return added;
                         });
@@ -160,6 +165,15 @@ public final class Log {
                 });
     }
 
+    /** Sets the least mean time between uploads to each store. The limits come before it. */
+    public void setInterval(Duration changed) {
+        mutex.run(
+                () -> {
+                    interval = changed;
+                    writers.forEach(writer -> writer.setInterval(changed));
+                });
+    }
+
     public Figures figures() {
         return mutex.get(
                 () -> {
@@ -174,7 +188,11 @@ public final class Log {
                             queue.isBroken(),
                             queue.holdsCommits(),
                             queue.isContinuing(now),
-                            queue.isExposed());
+                            queue.isExposed(),
+                            writers.stream()
+                                    .map(writer -> writer.lane.queue.pace(now))
+                                    .max(Comparator.comparingLong(Pace::overdraft))
+                                    .orElseGet(() -> Pace.atStart(limits)));
                 });
     }
 
@@ -233,7 +251,7 @@ public final class Log {
         Long since = platform.nanoTime();
         waitingSinceNanos.add(since);
         try {
-            writers.forEach(writer -> writer.lane.queue.hurry());
+            writers.forEach(writer -> writer.lane.queue.databaseWaits(since));
             do {
                 // Asking for room can make a batch due.
                 writers.forEach(LogWriter::wakeUploaderIfDue);

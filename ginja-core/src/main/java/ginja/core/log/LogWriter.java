@@ -192,6 +192,11 @@ public final class LogWriter {
         }
     }
 
+    void setInterval(Duration interval) {
+        queue.setInterval(interval, platform.nanoTime());
+        batchDue.wakeOne();
+    }
+
     void leaveBehind() {
         halt(
                 new GinjaException(
@@ -225,8 +230,9 @@ public final class LogWriter {
                         });
                 mutex.run(
                         () -> {
-                            uploads = uploads.with(Duration.ofNanos(platform.nanoTime() - began));
-                            queue.stored(upload.number());
+                            long now = platform.nanoTime();
+                            uploads = uploads.with(Duration.ofNanos(now - began));
+                            queue.stored(upload.number(), now);
                             log.wakeWaiters();
                         });
             }

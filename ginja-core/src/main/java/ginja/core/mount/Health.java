@@ -82,7 +82,7 @@ public record Health(
         return new Health(
                 state,
                 reasons,
-                warnings(standing, stores, corrupt),
+                warnings(standing, log, stores, corrupt),
                 deciding.commitsAtRisk(),
                 deciding.timeAtRisk(),
                 log,
@@ -170,8 +170,12 @@ public record Health(
     }
 
     private static List<String> warnings(
-            Standing standing, List<StoreHealth> stores, List<CorruptPage> corrupt) {
+            Standing standing,
+            Log.Figures log,
+            List<StoreHealth> stores,
+            List<CorruptPage> corrupt) {
         List<String> warnings = new ArrayList<>(standing.warnings());
+        log.pace().warning().ifPresent(warnings::add);
         for (StoreHealth store : stores) {
             if (stores.size() > 1 && store.state() != StoreHealth.State.CURRENT) {
                 warnings.add(

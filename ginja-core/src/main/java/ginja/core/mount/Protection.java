@@ -159,6 +159,11 @@ public final class Protection implements AutoCloseable {
         log.setOnOutage(changed);
     }
 
+    /** The least mean time between uploads of the log that a budget pays for. Zero is no budget. */
+    public void setUploadInterval(Duration interval) {
+        log.setInterval(interval);
+    }
+
     /**
      * Returns once a quorum can restore all that has been written so far, and throws if it cannot.
      *

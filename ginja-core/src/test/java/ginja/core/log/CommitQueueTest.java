@@ -107,7 +107,7 @@ class CommitQueueTest {
         assertThat(queue.mayAcknowledge(4, 0)).isTrue();
         long batch = cut(0);
         assertThat(queue.mayAcknowledge(5, 0)).isFalse();
-        queue.stored(batch);
+        queue.stored(batch, 0);
         assertThat(queue.mayAcknowledge(5, 0)).isTrue();
     }
 
@@ -119,7 +119,7 @@ class CommitQueueTest {
         commit(1, 59 * SECOND);
         assertThat(queue.mayAcknowledge(2, 60 * SECOND)).isTrue();
         assertThat(queue.mayAcknowledge(2, 60 * SECOND + 1)).isFalse();
-        queue.stored(batch);
+        queue.stored(batch, 0);
         assertThat(queue.mayAcknowledge(2, 61 * SECOND)).isTrue();
     }
 
@@ -129,12 +129,12 @@ class CommitQueueTest {
         commit(5, 0);
         long first = cut(0);
         commit(5, 0);
-        queue.stored(cut(0));
+        queue.stored(cut(0), 0);
         assertThat(queue.confirmedObjects()).isZero();
         assertThat(queue.confirmedCommits()).isZero();
         commit(3, 0);
         assertThat(queue.cut(0).orElseThrow().confirmed()).isZero();
-        queue.stored(first);
+        queue.stored(first, 0);
         assertThat(queue.confirmedObjects()).isEqualTo(2);
         assertThat(queue.confirmedCommits()).isEqualTo(10);
     }
@@ -168,7 +168,7 @@ class CommitQueueTest {
         long first = cut(0);
         assertThat(cut(0)).as("the open batch is due, as a writer waits").isEqualTo(2);
         assertThat(reserve(3_000, false, 0)).isFalse();
-        queue.stored(first);
+        queue.stored(first, 0);
         assertThat(reserve(3_000, false, 0)).isTrue();
     }
 }

@@ -38,7 +38,7 @@ class QuorumQueueTest {
     }
 
     private void confirm(int store) {
-        lanes.get(store).queue.stored(1);
+        lanes.get(store).queue.stored(1, 0);
     }
 
     @Test
