@@ -15,6 +15,10 @@ final class DiskHooks implements ModelDisk.Hooks {
         imageReadsUntilError = 1 + afterReads;
     }
 
+    void stopFailing() {
+        imageReadsUntilError = 0;
+    }
+
     @Override
     public void step() {
         process.step();

@@ -321,6 +321,7 @@ final class Mount {
         protection =
                 (site.timeline == null ? Recovery.check(setup, target) : Startup.auto(setup, false))
                         .start();
+        protection.setUploadInterval(settings.interval());
         if (site.timeline == null || site.copiedAtBatches != null) {
             world.auditor.succeeded(site, images().head().epoch(), site.volume.copy());
             site.timeline =

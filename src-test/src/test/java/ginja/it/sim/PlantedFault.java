@@ -14,6 +14,8 @@ enum PlantedFault {
     SAFETY_OFF_BY_ONE("log/CommitQueue", "atRisk < limits.safety()", "atRisk <= limits.safety()"),
     SAFETY_TIMEOUT_IGNORED(
             "log/CommitQueue", "<= limits.safetyTimeout().toNanos()", "<= Long.MAX_VALUE"),
+    BUDGET_BEFORE_THE_SAFETY_TIMEOUT(
+            "log/Headroom", "Math.max(0, limit - spare)", "Math.max(0, 2 * limit)"),
     ROOM_AWAITED_BEHIND_RESERVATIONS(
             "log/CommitQueue", "heldBytes > reservedBytes &&", "heldBytes > 0 &&"),
     ROOT_ENTRY_BEFORE_ITS_LOG("image/Imager", "log.awaitConfirmed(built.until(), FOREVER);", ""),

@@ -88,12 +88,22 @@ final class QuorumScenario extends Scenario {
             // An unmount does not wait for a store that is still repeating a request.
             scheduler.suspend(Weather.TIMEOUT_NANOS);
             Mount writer = obtainWriter();
+            // An unmount succeeds without a store whose last image could not be read.
+            writer.diskHooks.stopFailing();
             boolean current = false;
             if (writer.isServing()) {
                 writer.server.work(6);
                 awaitIdle(writer);
                 writer.checkpoint();
                 current = awaitAllCurrent(writer, 120);
+                if (current && dice.percent(20)) {
+                    keepBusy(writer);
+                    awaitIdle(writer);
+                    new Idleness(this, writer).checkShipsInTime();
+                    new Idleness(this, writer).checkFallsSilent();
+                    writer.checkpoint();
+                    current = awaitAllCurrent(writer, 120);
+                }
                 writer.unmount(false);
                 world.await(() -> !writer.process.isAlive(), writer.process.name + " to unmount");
             }

@@ -12,9 +12,6 @@ import java.util.concurrent.atomic.AtomicReference;
 
 /** One run: a database is booted, meets a few disasters, and must then work and restore exactly. */
 class Scenario {
-    /** Longer than any batch time-out, pause or back-off. */
-    private static final long QUIET_NANOS = 65 * Dice.SECOND;
-
     private static final List<Duration> SKEWS =
             List.of(
                     Duration.ofMinutes(20),
@@ -224,7 +221,7 @@ class Scenario {
     /** Snapshots the volume of an idle mount, and mounts that later, when it may be stale. */
     void copyAtRest(Mount writer) {
         awaitIdle(writer);
-        checkFallsSilent(writer);
+        new Idleness(this, writer).checkFallsSilent();
         if (!writer.isServing() || !checkIdleHasShipped(writer)) {
             return;
         }
@@ -237,17 +234,6 @@ class Scenario {
         letTimePass(writer);
         mount(copy);
         awaitStart(copy.mount);
-    }
-
-    private void checkFallsSilent(Mount writer) {
-        for (int round = 0; round < 10; round++) {
-            long before = writer.requests();
-            scheduler.suspend(QUIET_NANOS);
-            if (writer.requests() == before) {
-                return;
-            }
-        }
-        throw Violation.of(5, "%s is idle, and goes on making requests", writer.process.name);
     }
 
     /** Returns whether the mount says that it is protected, in which case no batch may be left. */
@@ -353,6 +339,9 @@ class Scenario {
         if (writer.isServing()) {
             writer.server.work(6);
             awaitIdle(writer);
+            if (dice.percent(40)) {
+                new Idleness(this, writer).checkShipsInTime();
+            }
             writer.unmount(false);
             world.await(() -> !writer.process.isAlive(), writer.process.name + " to unmount");
         }

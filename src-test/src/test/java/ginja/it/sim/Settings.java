@@ -3,12 +3,18 @@ package ginja.it.sim;
 import ginja.core.format.KeyObject;
 import ginja.core.log.Limits;
 import ginja.core.log.OnOutage;
+import ginja.core.log.Pace;
 import java.time.Duration;
 import java.util.List;
 
-/** What a seed fixes for its whole run: Ginja's options, the workload and the scheduling. */
+/**
+ * What a seed fixes for its whole run: Ginja's options, the workload and the scheduling.
+ *
+ * @param interval between the uploads that a budget pays for; zero for no budget
+ */
 record Settings(
         Limits limits,
+        Duration interval,
         Duration imageEvery,
         boolean online,
         String passphrase,
@@ -29,6 +35,9 @@ record Settings(
         WRITERS,
         STORE
     }
+
+    private static final List<Duration> INTERVALS =
+            List.of(Duration.ofMillis(300), Duration.ofSeconds(10), Pace.MONTH);
 
     static final KeyObject.Cost CHEAP_KEY = new KeyObject.Cost(8, 1, 1);
 
@@ -53,7 +62,8 @@ record Settings(
                         dice.oneOf(500, 4000, 20_000_000),
                         dice.oneOf(6000, 20_000, 44_000_000, 44_000_000));
         return new Settings(
-                limits,
+                dice.percent(30) ? limits.adapting() : limits,
+                dice.percent(30) ? dice.oneOf(INTERVALS) : Duration.ZERO,
                 Duration.ofMillis(dice.oneOf(1, 1000, 30_000, 3_600_000)),
                 dice.percent(30),
                 dice.percent(15) ? "passphrase" : null,
