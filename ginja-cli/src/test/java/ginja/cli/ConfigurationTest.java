@@ -14,6 +14,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -123,24 +124,53 @@ class ConfigurationTest {
                 .hasMessageEndingWith("line 1: safety takes one value, not a list");
     }
 
-    @Test
-    void aFileReadsTheSameHoweverItWasSaved() throws IOException {
-        var mount =
-                configure(
-                        "\uFEFF  Safety_Timeout = ' 2 MIN'  \r\n\r\nSAFETY=\"7\"\r\n",
-                        Map.of(),
-                        "mount");
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "safety-timeout = \"2m\"\nsafety = 7\nstore = \"\"\"\ns3://b/é\n\"\"\"\n",
+                "safety-timeout=\"2m\"\nsafety=7\nstore=\"s3://b/é\"",
+                "\uFEFF  Safety_Timeout = ' 2 MIN'  \r\n\r\nSAFETY=\"7\"\r\nstore = 's3://b/é'\r\n",
+                "# é\rsafety-timeout = \"2m\"\rsafety = 7\rstore = [\r\"s3://b/é\",\r]\r",
+                "\tsafety-timeout\t= \"2m\" # why\r\n   \nsafety = 7 \nstore = \"s3://b/é\"\n\n\n"
+            })
+    void aFileReadsTheSameHoweverItWasSaved(String saved) throws IOException {
+        var mount = configure(saved, Map.of(), "mount");
         assertThat(limits(mount))
                 .isEqualTo(new Limits(7, Duration.ofSeconds(30), 7, Duration.ofMinutes(2), 5));
+        assertThat(value(mount, "--store")).isEqualTo(List.of("s3://b/é"));
+    }
+
+    @Test
+    void aNoBreakSpaceOutsideQuotesIsNamedWithItsLine() {
+        assertThatThrownBy(() -> configure("\r\nsafety =\u00A07", Map.of(), "mount"))
+                .hasMessageContainingAll("line 2", "u00a0");
+    }
+
+    private @Nullable String passphraseSavedAs(String saved) throws IOException {
+        Files.writeString(folder.resolve("pass"), saved);
+        return store(configure("passphrase-file = \"pass\"", Map.of(), "restore")).passphrase();
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"sé cret", "sé cret\n", " sé cret \r\n", "\uFEFFsé cret\n \n"})
+    @ValueSource(
+            strings = {
+                "sé cret",
+                "sé cret\n",
+                "sé cret\r",
+                " sé cret \r\n",
+                "\uFEFFsé cret\n \n",
+                "sé\u00A0cret\u00A0\n"
+            })
     void aPassphraseFileIsFoundBesideTheConfigAndLosesTheSpaceAroundIt(String saved)
             throws IOException {
-        Files.writeString(folder.resolve("pass"), saved);
-        assertThat(store(configure("passphrase-file = \"pass\"", Map.of(), "restore")).passphrase())
-                .isEqualTo("sé cret");
+        assertThat(passphraseSavedAs(saved)).isEqualTo("sé cret");
+    }
+
+    /** As base64 writes a long one. */
+    @ParameterizedTest
+    @ValueSource(strings = {"one\ntwo", "one\ntwo\n", "one\r\ntwo\r\n", "one \rtwo \r"})
+    void aPassphraseOfSeveralLinesIsTheSameWithAnyLineEnd(String saved) throws IOException {
+        assertThat(passphraseSavedAs(saved)).isEqualTo("one\ntwo");
     }
 
     @Test

@@ -126,7 +126,8 @@ public final class Configuration {
     }
 
     private Map<String, Setting> fromFile(Path file) {
-        TomlParseResult toml = Toml.parse(TextFile.read(file, "the config file"));
+        TomlParseResult toml =
+                Toml.parse(TextFile.read(file, "the config file").replaceAll("\r\n?", "\n"));
         if (toml.hasErrors()) {
             TomlParseError error = toml.errors().get(0);
             throw new UsageException(

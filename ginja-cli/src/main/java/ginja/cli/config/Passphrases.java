@@ -7,11 +7,12 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Objects;
 import java.util.function.Function;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The ways in which a passphrase is given. White space around it, which nobody can see, is no part
- * of it.
+ * The ways in which a passphrase is given. What nobody can see is no part of it: white space around
+ * its lines, the kind of a space, and the kind of a line end.
  */
 public final class Passphrases {
     private Passphrases() {}
@@ -46,7 +47,12 @@ public final class Passphrases {
     }
 
     private static String checked(String text, String origin) {
-        String passphrase = text.strip();
+        String passphrase =
+                text.replaceAll("[\\p{Zs}\\uFEFF]", " ")
+                        .strip()
+                        .lines()
+                        .map(String::strip)
+                        .collect(Collectors.joining("\n"));
         if (passphrase.isEmpty()) {
             throw new UsageException(origin + " holds no passphrase", "put one there");
         }
