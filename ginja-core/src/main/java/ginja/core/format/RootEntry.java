@@ -28,18 +28,20 @@ public record RootEntry(
      * One mount. Its number is the index of the entry that began it.
      *
      * @param generation orders takeovers across several stores, whose indexes differ
+     * @param recovery the generation of the last recovery that the files have been through, or 0
      * @param branch null in the first epoch
      */
     public record Epoch(
             long number,
             long generation,
+            long recovery,
             Peers peers,
             UUID writer,
             String host,
             Instant started,
             @Nullable Branch branch) {
         void encode(ObjectWriter out) {
-            peers.encode(out.putLong(number).putLong(generation));
+            peers.encode(out.putLong(number).putLong(generation).putLong(recovery));
             out.putId(writer).putText(host).putTime(started);
             out.putOptional(branch, Branch::encode);
         }
@@ -47,6 +49,7 @@ public record RootEntry(
         static Epoch decode(ObjectReader in) {
             return new Epoch(
                     in.getLong(Keys.MAX_NUMBER),
+                    in.getLong(),
                     in.getLong(),
                     Peers.decode(in),
                     in.getId(),

@@ -204,6 +204,13 @@ final class CommitQueue {
         return policy.pace(nowNanos);
     }
 
+    long uploadingBytes() {
+        return uploading.stream()
+                .filter(batch -> !batch.stored)
+                .mapToLong(batch -> batch.bytes)
+                .sum();
+    }
+
     /** How long the oldest upload has been under way, or 0. */
     long unansweredNanos(long nowNanos) {
         return uploading.isEmpty() ? 0 : nowNanos - uploading.element().cutNanos;

@@ -91,7 +91,10 @@ public final class Log {
                                     new LogWriter(
                                             this,
                                             store,
-                                            queue.join(epoch.number(), broken),
+                                            queue.join(
+                                                    epoch.number(),
+                                                    broken,
+                                                    () -> !repository.store().errors().isEmpty()),
                                             repository,
                                             epoch,
                                             beforeUpload);

@@ -4,6 +4,7 @@ import ginja.core.format.LogRecord;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.BooleanSupplier;
 import java.util.function.Predicate;
 
 /**
@@ -14,9 +15,13 @@ final class QuorumQueue {
     /** A store that leaves an upload unanswered for this long is taken to be down. */
     static final long OUTAGE_NANOS = Duration.ofSeconds(5).toNanos();
 
+    /** Until a request fails, large uploads get the time that they take at a megabyte a second. */
+    private static final long NANOS_A_BYTE = 1000;
+
     /** One store's share of the log. */
     static final class Lane {
         final CommitQueue queue;
+        private final BooleanSupplier failing;
 
         /** Whether a restore from this store would stop short of its log's end. */
         boolean broken;
@@ -27,14 +32,17 @@ final class QuorumQueue {
         /** The commits up to here were acknowledged without a quorum, and against this queue. */
         private long overruledCommits;
 
-        private Lane(CommitQueue queue, boolean broken) {
+        private Lane(CommitQueue queue, boolean broken, BooleanSupplier failing) {
+            this.failing = failing;
             this.queue = queue;
             this.broken = broken;
             this.holdsCommits = broken;
         }
 
         boolean answers(long nowNanos) {
-            return queue.unansweredNanos(nowNanos) < OUTAGE_NANOS;
+            long late = queue.unansweredNanos(nowNanos) - OUTAGE_NANOS;
+            return late < 0
+                    || (late < queue.uploadingBytes() * NANOS_A_BYTE && !failing.getAsBoolean());
         }
     }
 
@@ -54,8 +62,8 @@ final class QuorumQueue {
     }
 
     /** A lane has only the records from now on, so one that joins late must be broken. */
-    Lane join(long epoch, boolean broken) {
-        Lane lane = new Lane(new CommitQueue(epoch, limits, commits), broken);
+    Lane join(long epoch, boolean broken, BooleanSupplier failing) {
+        Lane lane = new Lane(new CommitQueue(epoch, limits, commits), broken, failing);
         lane.queue.reserve(reservedBytes);
         lanes.add(lane);
         sequence++;
@@ -94,7 +102,8 @@ final class QuorumQueue {
         return !lane.answers(nowNanos)
                 && !lane.queue.asksRoom(bytes, bulk, nowNanos)
                 && (onOutage == OnOutage.CONTINUE
-                        || count(other -> other.answers(nowNanos)) >= quorum);
+                        || count(other -> other.answers(nowNanos) && (lane.broken || !other.broken))
+                                >= quorum);
     }
 
     /** Whether a sync that covers the first {@code covered} commits may return. */

@@ -83,6 +83,7 @@ public final class Boot implements Startup {
                 new Term(
                         family,
                         election.states().generation(family) + 1,
+                        0,
                         setup.retain(),
                         processor.name(),
                         inspection.identity());

@@ -98,7 +98,8 @@ record Election(Setup setup, StateFile states) {
                 new RootEntry.Peers(term.family(), setup.stores().size(), setup.quorum());
         return new Takeover(
                 repository,
-                new Takeover.Writer(writer, setup.host(), term.generation(), peers),
+                new Takeover.Writer(
+                        writer, setup.host(), term.generation(), term.recovery(), peers),
                 term.retain());
     }
 

@@ -21,6 +21,7 @@ import ginja.core.tree.Baseline;
 import ginja.core.tree.LiveTree;
 import ginja.core.tree.ProtectedDisk;
 import ginja.core.tree.Recorder;
+import java.lang.System.Logger;
 import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
@@ -32,6 +33,7 @@ import org.jspecify.annotations.Nullable;
 
 /** One running mount: the disk to serve, and the means to watch, flush and end it. */
 public final class Protection implements AutoCloseable {
+    private static final Logger LOG = System.getLogger(Protection.class.getName());
     private static final Duration LAST_COLLECTION_LIMIT = Duration.ofSeconds(5);
 
     /** The files as a drain left them. The fingerprint is set if a store's image holds them. */
@@ -227,6 +229,18 @@ public final class Protection implements AutoCloseable {
             boolean clean = untouched && broken == null && link.imagedAt == drained.changes();
             link.ceiling.close(clean ? drained.fingerprint() : null);
             breakReason = broken == null ? breakReason : broken.reason();
+        }
+        if (shipped) {
+            replicas.stream()
+                    .map(Replica::health)
+                    .filter(store -> store.state() != StoreHealth.State.CURRENT)
+                    .forEach(
+                            store ->
+                                    LOG.log(
+                                            Logger.Level.WARNING,
+                                            () ->
+                                                    store.location()
+                                                            + " is behind, and catches up at the next mount"));
         }
         long deadline = setup.platform().nanoTime() + LAST_COLLECTION_LIMIT.toNanos();
         links().forEach(link -> link.housekeeper.awaitIdle(deadline));

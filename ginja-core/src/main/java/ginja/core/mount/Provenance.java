@@ -65,7 +65,9 @@ final class Provenance {
                                     "its identifier is %s, and the store's is %s"
                                             .formatted(found, catalog.head().identity()));
         }
-        boolean ours = state.filter(this::isOurs).isPresent() || hasStamp();
+        boolean ours =
+                state.filter(found -> found.family().equals(repository.family())).isPresent()
+                        || hasStamp();
         return ours ? Optional.empty() : Optional.of("nothing in it is known to come from there");
     }
 

@@ -186,9 +186,11 @@ public final class Recovery implements Startup {
                 .forEach(store -> store.setPatience(RetryingStore.Patience.WORKING));
         Term term =
                 Term.after(
-                        setup,
-                        survey,
-                        election.states().generation(Holding.latest(survey).peers().family()));
+                                setup,
+                                survey,
+                                election.states()
+                                        .generation(Holding.latest(survey).peers().family()))
+                        .ofRecovery();
         try {
             reach();
             lastCheck.run();

@@ -121,7 +121,8 @@ record Shipping(Parts parts, List<Replica> replicas) {
                 if (pending.stream().noneMatch(Shipment::isClose)) {
                     return true;
                 }
-            } else if (done + pending.size() < quorum()) {
+            } else if (done + pending.size() < all.size() && done + answering(pending) < quorum()) {
+                // A store that is down is not waited for in place of one that has given up.
                 for (Shipment failed : with(all, Shipment.Outcome.FAILED)) {
                     throw Objects.requireNonNull(failed.failure);
                 }
@@ -170,6 +171,10 @@ record Shipping(Parts parts, List<Replica> replicas) {
                                         ? lacking.location() + " does not answer"
                                         : lacking.errors().get(0)),
                 "keep the directory, which has all of it; it is shipped once the store is back, by this mount or by the next --reboot");
+    }
+
+    private static long answering(List<Shipment> shipments) {
+        return shipments.stream().filter(shipment -> shipment.replica.answers()).count();
     }
 
     private int quorum() {

@@ -12,12 +12,14 @@ import org.jspecify.annotations.Nullable;
  * One mount's right to write to a database's stores. It has it once a quorum has its root entry.
  *
  * @param generation higher than any that those stores had before
+ * @param recovery the generation of the last recovery, or 0
  * @param retain the retention window; null for the default
  * @param processor for the first entry of a store that is empty, as is the identity
  */
 record Term(
         UUID family,
         long generation,
+        long recovery,
         @Nullable Duration retain,
         String processor,
         String identity) {
@@ -27,8 +29,13 @@ record Term(
         return new Term(
                 latest.peers().family(),
                 Math.max(latest.generation(), ownGeneration) + 1,
+                Holding.lastRecovery(Holding.among(survey)),
                 Objects.requireNonNullElse(setup.retain(), latest.head().retention().window()),
                 latest.head().processor(),
                 latest.head().identity());
+    }
+
+    Term ofRecovery() {
+        return new Term(family, generation, generation, retain, processor, identity);
     }
 }

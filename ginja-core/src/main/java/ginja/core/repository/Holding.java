@@ -5,6 +5,7 @@ import ginja.core.format.RootEntry;
 import ginja.core.platform.Platform;
 import ginja.core.store.Answers;
 import ginja.core.store.RetryingStore;
+import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
@@ -51,6 +52,13 @@ public record Holding(Repository repository, RootEntry head) {
                         () ->
                                 Repository.whyEmpty(
                                         survey.requireAll().values().keySet().iterator().next()));
+    }
+
+    public static long lastRecovery(Collection<Holding> holdings) {
+        return holdings.stream()
+                .mapToLong(holding -> holding.head().epoch().recovery())
+                .max()
+                .orElse(0);
     }
 
     public RetryingStore store() {

@@ -11,6 +11,7 @@ import ginja.core.format.Keys;
 import ginja.core.format.Manifest;
 import ginja.core.format.ObjectReader;
 import ginja.core.format.ObjectWriter;
+import ginja.core.format.RootEntry;
 import ginja.core.format.TrialKeys;
 import ginja.core.platform.Platform;
 import ginja.core.store.RetryingStore;
@@ -32,6 +33,7 @@ public final class Repository {
     private final Platform platform;
     private final Keyring keyring;
     private final StoredKey key;
+    private volatile @Nullable UUID family;
 
     private record StoredKey(String name, byte[] bytes) {}
 
@@ -144,6 +146,16 @@ public final class Repository {
 
     public UUID id() {
         return keyring.repository();
+    }
+
+    /** What all the stores of a database share. It is known once any root entry has been read. */
+    public UUID family() {
+        UUID known = family;
+        return known != null ? known : new RootChain(this).newest().epoch().peers().family();
+    }
+
+    void remember(RootEntry entry) {
+        family = entry.epoch().peers().family();
     }
 
     public boolean isEncrypted() {

@@ -30,7 +30,9 @@ public final class RootChain {
     }
 
     public RootEntry read(long index) {
-        return RootEntry.decode(repository.read(Keys.root(index)));
+        RootEntry entry = RootEntry.decode(repository.read(Keys.root(index)));
+        repository.remember(entry);
+        return entry;
     }
 
     public Optional<RootEntry> find(long index) {

@@ -31,9 +31,11 @@ public final class Takeover {
     }
 
     /** Who takes over. */
-    public record Writer(UUID id, String host, long generation, RootEntry.Peers peers) {
+    public record Writer(
+            UUID id, String host, long generation, long recovery, RootEntry.Peers peers) {
         RootEntry.Epoch epoch(long number, Instant started, RootEntry.@Nullable Branch branch) {
-            return new RootEntry.Epoch(number, generation, peers, id, host, started, branch);
+            return new RootEntry.Epoch(
+                    number, generation, recovery, peers, id, host, started, branch);
         }
     }
 

@@ -30,7 +30,28 @@ final class EngineSearch {
         this.epoch = epoch;
         this.end = end;
         this.progress = progress;
-        this.spans = catalog.spansTo(epoch, end);
+        this.spans = sinceRecoveryElsewhere(catalog, epoch, catalog.spansTo(epoch, end));
+    }
+
+    /**
+     * Only the store that a recovery read knows where that left the history. In any other, what
+     * came before may have been abandoned, and its positions and ids used again.
+     */
+    private static List<Span> sinceRecoveryElsewhere(
+            Catalog catalog, RootEntry.Epoch tip, List<Span> all) {
+        RootEntry.Epoch child = tip;
+        RootEntry.Branch branch;
+        while (!all.isEmpty()
+                && child.number() > all.get(0).epoch().number()
+                && (branch = child.branch()) != null) {
+            RootEntry.Epoch parent = catalog.entry(branch.point().epoch()).epoch();
+            if (!branch.restored() && parent.recovery() != child.recovery()) {
+                long first = child.number();
+                return all.stream().filter(span -> span.epoch().number() >= first).toList();
+            }
+            child = parent;
+        }
+        return all;
     }
 
     /**

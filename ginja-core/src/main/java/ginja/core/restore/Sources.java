@@ -45,18 +45,18 @@ public final class Sources {
 
     private final Map<RetryingStore, GinjaException> failed = new LinkedHashMap<>();
     private final Set<RetryingStore> withdrawn = new HashSet<>();
-    private final boolean alone;
+    private final int named;
     private @Nullable RetryingStore chosen;
 
     public Sources(Platform platform, Answers<Optional<Holding>> survey, Target target) {
         Holding latest = Holding.latest(survey);
         this.platform = platform;
         this.target = target;
-        this.alone = survey.values().size() + survey.failures().size() == 1;
+        this.named = survey.values().size() + survey.failures().size();
         this.holdings =
                 new Answers<>(new LinkedHashMap<>(), new LinkedHashMap<>(survey.failures()));
         Holding.among(survey).forEach(holding -> holdings.values().put(holding.store(), holding));
-        if (alone) {
+        if (named == 1) {
             reaches.put(latest.store(), Reach.NOTHING);
         } else if (target.epoch() != null) {
             throw new UsageException(
@@ -90,7 +90,10 @@ public final class Sources {
         }
         throw Stream.concat(failed.values().stream(), holdings.failures().values().stream())
                 .findFirst()
-                .orElseThrow();
+                .orElseGet(
+                        () ->
+                                new GinjaException(
+                                        "the first image was finished only just now", "try again"));
     }
 
     /**
@@ -114,7 +117,15 @@ public final class Sources {
                                                 peers.quorum(),
                                                 peers.witnesses(),
                                                 witnesses == 1 ? "is" : "are",
-                                                witnesses));
+                                                witnesses))
+                .or(
+                        () ->
+                                Optional.of(holdings.failures().size())
+                                        .filter(unread -> 2 * unread > named)
+                                        .map(
+                                                unread ->
+                                                        "%d of the %d stores cannot be read, and may have gone on under a quorum of their own"
+                                                                .formatted(unread, named)));
     }
 
     /** A line for each store that could not be read at all. */
@@ -214,6 +225,13 @@ public final class Sources {
             // anywhere, its first image has landed since its head was read.
             return holding.head().image() != null
                     || (!hasFailures() && reach(holding).equals(Reach.NOTHING));
+        }
+        if (target.point() instanceof Target.Position
+                || target.point() instanceof Target.BeforeTransaction) {
+            // One that has missed a recovery may have the same position on an abandoned branch.
+            return holding.head().image() != null
+                    && holding.head().epoch().recovery()
+                            == Holding.lastRecovery(holdings.values().values());
         }
         if (!(target.point() instanceof Target.Time time)) {
             return holding.head().image() != null;

@@ -10,7 +10,7 @@ import java.time.temporal.ChronoField;
 
 /**
  * The time of change that a restore gives its files has a fraction of a second that comes from the
- * repository's id and the file's path. One that still has it has been neither written nor moved,
+ * stores' family and the file's path. One that still has it has been neither written nor moved,
  * which a later delta restore can thus tell from a directory that holds nothing of Ginja's.
  */
 public final class Stamp {
@@ -29,7 +29,7 @@ public final class Stamp {
 
     /** Odd, so that no coarse clock gives it by chance. */
     private static int nanos(Repository repository, RelativePath path) {
-        byte[] bytes = (repository.id() + path.raw()).getBytes(StandardCharsets.ISO_8859_1);
+        byte[] bytes = (repository.family() + path.raw()).getBytes(StandardCharsets.ISO_8859_1);
         return Math.floorMod(Hash.of(bytes, 0, bytes.length).high(), NANOS_A_SECOND) | 1;
     }
 }

@@ -143,6 +143,7 @@ final class Values {
                 new RootEntry.Epoch(
                         epoch,
                         any(),
+                        any(),
                         new RootEntry.Peers(id(), 1 + random.nextInt(9), 1 + random.nextInt(9)),
                         id(),
                         text(),

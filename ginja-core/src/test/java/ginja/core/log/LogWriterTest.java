@@ -66,6 +66,7 @@ class LogWriterTest {
                                         platform.randomId(),
                                         "host",
                                         1,
+                                        0,
                                         new RootEntry.Peers(repository.id(), 1, 1)),
                                 null)
                         .first("test", "");

@@ -7,6 +7,8 @@ import ginja.core.format.LogRecord;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.LongStream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
@@ -26,8 +28,11 @@ class QuorumQueueTest {
                             25_000),
                     2,
                     OnOutage.BLOCK);
+    private final AtomicBoolean failing = new AtomicBoolean(true);
     private final List<QuorumQueue.Lane> lanes =
-            List.of(queue.join(1, false), queue.join(4, false), queue.join(9, false));
+            LongStream.of(1, 4, 9)
+                    .mapToObj(epoch -> queue.join(epoch, false, failing::get))
+                    .toList();
 
     private void send(LogRecord record) {
         long sequence = queue.number(record);
@@ -68,6 +73,14 @@ class QuorumQueueTest {
         assertThat(queue.shouldLeave(silent, 10_000, false, DOWN)).as("with two silent").isFalse();
         confirm(2);
         assertThat(queue.shouldLeave(silent, 10_000, false, DOWN - 1)).as("merely slow").isFalse();
+        failing.set(false);
+        assertThat(queue.shouldLeave(silent, 10_000, false, DOWN)).as("still sending").isFalse();
+        failing.set(true);
+        lanes.get(2).broken = true;
+        assertThat(queue.shouldLeave(silent, 10_000, false, DOWN))
+                .as("needed by the quorum")
+                .isFalse();
+        lanes.get(2).broken = false;
         assertThat(queue.shouldLeave(silent, 1_000, false, DOWN)).as("with room").isFalse();
         assertThat(queue.shouldLeave(silent, 10_000, false, DOWN)).isTrue();
         assertThat(queue.tryReserve(10_000, false, DOWN)).isFalse();

@@ -29,6 +29,7 @@ class LogScannerTest {
                                         platform.randomId(),
                                         "host",
                                         1,
+                                        0,
                                         new RootEntry.Peers(repository.id(), 1, 1)),
                                 null)
                         .first("test", "");

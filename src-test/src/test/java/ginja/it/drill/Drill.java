@@ -11,6 +11,7 @@ import ginja.it.harness.Wait;
 import ginja.it.store.FaultProxy;
 import java.time.Duration;
 import java.util.List;
+import java.util.OptionalInt;
 import java.util.Random;
 
 /** One database that lives through a series of random disasters. */
@@ -40,21 +41,30 @@ final class Drill<D extends Database> {
     private final Random random;
     private final Subject<D> subject;
     private Machine<D> site;
+
+    /** The store that stays down through this disaster and its recovery, if there are three. */
+    private OptionalInt absent = OptionalInt.empty();
+
     private int safety;
     private int takeovers;
     private long recoveryBegan;
 
-    Drill(Lab lab, Subject<D> subject, Random random) {
+    /** With {@code more} stores, the quorum is two. */
+    Drill(Lab lab, Subject<D> subject, Random random, Bucket... more) {
         this.lab = lab;
         this.random = random;
         this.subject = subject;
-        site = subject.prepare(lab).boot(newOptions());
+        site = subject.prepare(lab).alsoShippingTo(more);
+        site.boot(newOptions());
         subject.createTables(site.database());
         site.mount().flush();
     }
 
     Result strike(Kind kind) {
         int struckAt = safety;
+        if (site.buckets().size() > 1) {
+            takeAnotherStoreDown();
+        }
         networks().forEach(this::injectFaults);
         List<Load<D>> loads = subject.startLoads(lab, site.database(), random.nextLong(), kind);
         loads.get(0).awaitMore(1 + random.nextInt(100));
@@ -86,6 +96,24 @@ final class Drill<D extends Database> {
                 recovery);
     }
 
+    private void takeAnotherStoreDown() {
+        site.buckets().forEach(Bucket::reconnect);
+        site.mount()
+                .awaitStatus(
+                        "every store to catch up",
+                        status -> {
+                            // An image may need a checkpoint.
+                            subject.checkpoint(site.database());
+                            return status.allStoresCurrent();
+                        });
+        absent = OptionalInt.of(random.nextInt(site.buckets().size()));
+        keepStoreDown();
+    }
+
+    private void keepStoreDown() {
+        absent.ifPresent(store -> site.buckets().get(store).disconnect());
+    }
+
     private void play(Kind kind) {
         switch (kind) {
             case MACHINE_LOST -> loseAndRecover();
@@ -102,7 +130,7 @@ final class Drill<D extends Database> {
             case LOST_AGAIN_WHILE_RECOVERING -> {
                 site.lose();
                 calm();
-                site.mountWith("--recover", "--take-over", "--image-every=0");
+                site.mountWith("--recover", "--take-over", "--image-every=0", quorum());
                 site.database().launch();
                 pause(1000);
                 loseAndRecover();
@@ -129,6 +157,7 @@ final class Drill<D extends Database> {
     }
 
     private void recover() {
+        keepStoreDown();
         recoveryBegan = System.nanoTime();
         site.recover(newOptions());
     }
@@ -145,11 +174,16 @@ final class Drill<D extends Database> {
     private Object[] newOptions() {
         safety = SAFETIES.get(random.nextInt(SAFETIES.size()));
         return new Object[] {
+            quorum(),
             "--safety=" + safety,
             "--batch=" + (1 + random.nextInt(safety)),
             "--uploaders=" + (1 + random.nextInt(6)),
             "--image-every=" + List.of("0", "0", "2s", "1h").get(random.nextInt(4))
         };
+    }
+
+    private String quorum() {
+        return "--quorum=" + (site.buckets().size() / 2 + 1);
     }
 
     private List<FaultProxy> networks() {
@@ -171,6 +205,7 @@ final class Drill<D extends Database> {
     }
 
     private void calm() {
+        keepStoreDown();
         for (FaultProxy network : networks()) {
             network.clearFaults();
             network.delay(Duration.ZERO);

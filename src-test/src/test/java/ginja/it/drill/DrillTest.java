@@ -2,6 +2,7 @@ package ginja.it.drill;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import ginja.it.harness.Bucket;
 import ginja.it.harness.Lab;
 import ginja.it.harness.MySqlVersion;
 import ginja.it.harness.OnEachInnoDb;
@@ -11,6 +12,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
 import java.util.Random;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
@@ -20,6 +22,9 @@ import org.junit.jupiter.api.Test;
 class DrillTest {
     /** Then a new database takes over, as the next subject, so that none grows slow to check. */
     private static final int DISASTERS_A_DATABASE = 10;
+
+    /** The kinds of the second and third store, if the drill is to have them. */
+    private static final String MORE_STORES = System.getProperty("ginja.drill.more", "");
 
     private static final String ROW = "%4s  %-19s %-28s %6s %13s %5s %8s %9s%n";
 
@@ -66,7 +71,9 @@ class DrillTest {
                         Math.min(disasters, done + DISASTERS_A_DATABASE));
             }
         } finally {
-            System.out.printf("Store: %s%n%s", System.getProperty("ginja.test.store", "s3"), table);
+            System.out.printf(
+                    "Store: %s %s%n%s",
+                    System.getProperty("ginja.test.store", "s3"), MORE_STORES, table);
         }
     }
 
@@ -76,11 +83,18 @@ class DrillTest {
         return Drill.Kind.valueOf(System.getProperty("ginja.drill.kind", drawn.name()));
     }
 
+    private static Bucket[] moreStores(Lab lab) {
+        return Stream.of(MORE_STORES.split(","))
+                .filter(kind -> !kind.isEmpty())
+                .map(kind -> new Bucket(lab, kind).withCheapKey())
+                .toArray(Bucket[]::new);
+    }
+
     private void run(Subject<?> subject, int from, int to) throws Exception {
         try (Lab lab = new Lab()) {
             try {
                 Random random = lab.random();
-                Drill<?> drill = new Drill<>(lab, subject, random);
+                Drill<?> drill = new Drill<>(lab, subject, random, moreStores(lab));
                 for (int number = from + 1; number <= to; number++) {
                     Drill.Result result = drill.strike(nextKind(random));
                     table.append(

@@ -31,6 +31,11 @@ record PostgresSubject(PostgresVersion version, boolean syncsWithEachWrite)
     }
 
     @Override
+    public void checkpoint(Postgres database) {
+        database.execute("CHECKPOINT");
+    }
+
+    @Override
     public List<Load<Postgres>> startLoads(
             Lab lab, Postgres database, long seed, Drill.Kind coming) {
         // The crash recovery of PostgreSQL 17.10 and 18.6 can itself drop a prepared transaction.

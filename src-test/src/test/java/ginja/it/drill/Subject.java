@@ -14,6 +14,9 @@ interface Subject<D extends Database> {
     /** Called once, on the running server. */
     void createTables(D database);
 
+    /** Lets an image start, if the engine stands in its way. */
+    default void checkpoint(D database) {}
+
     /** The first is the main load. */
     List<Load<D>> startLoads(Lab lab, D database, long seed, Drill.Kind coming);
 

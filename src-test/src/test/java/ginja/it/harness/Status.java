@@ -32,6 +32,16 @@ public record Status(JsonObject json) {
         return strings("warnings");
     }
 
+    public boolean allStoresCurrent() {
+        return json.getAsJsonArray("stores").asList().stream()
+                .allMatch(
+                        store ->
+                                store.getAsJsonObject()
+                                        .get("state")
+                                        .getAsString()
+                                        .equals("current"));
+    }
+
     public long commitsAtRisk() {
         return json.get("commits_at_risk").getAsLong();
     }

@@ -54,15 +54,15 @@ class TargetsTest {
         assertThat(restore(site, "lsn", "--to-lsn", lsn.toLowerCase(Locale.ROOT)))
                 .containsExactly("1", "2");
         Site second = site.another("second");
-// The primary's own uploads would count as changes.
-site.mount().flush();
-site.bucket().network().down();
+        // The primary's own uploads would count as changes.
+        site.mount().flush();
+        site.bucket().network().down();
         second.refuses("--recover", "--take-over", "--before-xid", "4000000")
                 .assertRefusal(1, "no commit of transaction 4000000");
         second.refuses("--recover", "--take-over", "--to", "2 days ago")
                 .assertRefusal(1, "before the first image", "restorable ranges");
         site.bucket().network().up();
-database.execute("INSERT INTO steps VALUES (5)");
+        database.execute("INSERT INTO steps VALUES (5)");
 
         second.recover("--before-xid", xid, "--safety=1");
         assertThat(second.database().column(ROWS)).containsExactly("1", "2", "3");
