@@ -1,0 +1,66 @@
+package ginja.cost;
+
+import static ginja.cost.Fixtures.R2;
+import static ginja.cost.Fixtures.S3;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.time.Duration;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class BudgetTest {
+    private static final List<Prices> ON_S3 = List.of(S3);
+
+    private static GinjaModel model(double commitsPerMinute) {
+        return new GinjaModel(Fixtures.workload(commitsPerMinute), Fixtures.DEFAULTS);
+    }
+
+    @Test
+    void logPutsGetWhatStorageAndOtherPutsLeave() {
+        assertThat(Budget.logPutsLeft(1, 10e9, 0, ON_S3)).isBetween(153_999L, 154_000L);
+        assertThat(Budget.logPutsLeft(1, 10e9, 4000, ON_S3)).isBetween(149_999L, 150_000L);
+        assertThat(Budget.logPutsLeft(1, 10e9, 0, List.of(S3, S3))).isBetween(53_999L, 54_000L);
+        assertThat(Budget.logPutsLeft(1, 50e9, 0, ON_S3)).isZero();
+    }
+
+    @Test
+    void logPutsStopAtTheEdgeOfAFreeTierAndHaveNoLimitWhereTheyAreFree() {
+        Prices free =
+                Fixtures.prices(
+                        new Prices.Rates(0.007, 0, 0, 0, 0), Prices.Rules.NONE, Prices.Free.NONE);
+        assertThat(Budget.logPutsLeft(1, 20e9, 5000, List.of(R2))).isEqualTo(995_000);
+        assertThat(Budget.logPutsLeft(1, 20e9, 0, List.of(free))).isEqualTo(Budget.UNLIMITED_PUTS);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"6, 1", "6, 0.6", "6, 1.5", "600, 10", "6000, 60"})
+    void theAnswerFitsAndNothingTighterDoes(double commitsPerMinute, double usd) {
+        GinjaModel model = model(commitsPerMinute);
+        Batching found = new Budget(model, ON_S3).tightest(usd).orElseThrow();
+        assertThat(model.usd(found, ON_S3)).isLessThanOrEqualTo(usd);
+        assertThat(found.safety()).isGreaterThan(found.batch());
+        assertThat(found.safetyTimeout()).isGreaterThan(found.batchTimeout());
+        Duration timeout = found.batchTimeout();
+        Batching sooner =
+                new Batching(found.batch(), timeout.minusSeconds(1), found.safety(), timeout);
+        Batching smaller = new Batching(found.batch() - 1, timeout, found.safety(), timeout);
+        assertThat(model.usd(sooner, ON_S3)).isGreaterThan(usd);
+        assertThat(model.usd(smaller, ON_S3)).isGreaterThan(usd);
+    }
+
+    @Test
+    void enoughMoneyLosesNoCommitAndTooLittleBuysNothing() {
+        Budget budget = new Budget(model(6), ON_S3);
+        assertThat(budget.tightest(2).orElseThrow().safety()).isEqualTo(1);
+        assertThat(budget.tightest(budget.cheapestUsd())).isPresent();
+        assertThat(budget.tightest(budget.cheapestUsd() - 0.001)).isEmpty();
+    }
+
+    @Test
+    void thePublishedDollarBuysABatchOfTwo() {
+        Budget budget = new Budget(PublishedModel.of(10e9, 6), ON_S3);
+        assertThat(budget.tightest(1).orElseThrow().batch()).isEqualTo(2);
+    }
+}
