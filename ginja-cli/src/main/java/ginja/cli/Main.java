@@ -15,6 +15,7 @@ import ginja.cli.command.UnmountCommand;
 import ginja.cli.config.Configuration;
 import ginja.cli.config.NativeCrypto;
 import ginja.cli.config.Values;
+import ginja.cli.cost.CostCommand;
 import ginja.cli.demo.DemoCommand;
 import ginja.cli.output.Exit;
 import ginja.cli.output.LogFormat;
@@ -63,6 +64,7 @@ public final class Main {
                     GcCommand.class,
                     VerifyCommand.class,
                     PassphraseCommand.class,
+                    CostCommand.class,
                     CommandLine.HelpCommand.class);
 
     private static final List<Class<?>> MOVERS_OF_DATA =

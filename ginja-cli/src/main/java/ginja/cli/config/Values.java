@@ -46,6 +46,7 @@ public final class Values {
                 .registerConverter(LogFormat.class, LogFormat::parse)
                 .registerConverter(OnOutage.class, Values::onOutage)
                 .registerConverter(Path.class, Values::path);
+        Quantities.register(line);
     }
 
     static Object parse(Class<?> type, String text) {
@@ -66,7 +67,7 @@ public final class Values {
         } else if (type == OnOutage.class) {
             return onOutage(text);
         }
-        return type == Path.class ? path(text) : text;
+        return type == Path.class ? path(text) : Quantities.parse(type, text);
     }
 
     static Duration duration(String typed) {

@@ -1,0 +1,184 @@
+package ginja.cli.cost;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.within;
+
+import com.google.gson.JsonObject;
+import com.google.gson.JsonParser;
+import ginja.cli.Main;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.PrintStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
+import javax.xml.parsers.DocumentBuilderFactory;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.w3c.dom.Document;
+
+class CostCommandTest {
+    private static final String SMALL = "--size 10GB --commits-per-minute 6";
+    private static final Path HOME = Path.of("..");
+
+    @TempDir Path folder;
+
+    private record Outcome(int exitCode, String out, String err) {}
+
+    private static Outcome run(String arguments) {
+        PrintStream stdout = System.out;
+        PrintStream stderr = System.err;
+        ByteArrayOutputStream out = new ByteArrayOutputStream();
+        ByteArrayOutputStream err = new ByteArrayOutputStream();
+        System.setOut(new PrintStream(out, true, UTF_8));
+        System.setErr(new PrintStream(err, true, UTF_8));
+        try {
+            int code = Main.commandLine().execute(("cost " + arguments).strip().split(" +"));
+            return new Outcome(code, out.toString(UTF_8), err.toString(UTF_8));
+        } finally {
+            System.setOut(stdout);
+            System.setErr(stderr);
+        }
+    }
+
+    private static String text(String arguments) {
+        Outcome outcome = run(arguments);
+        assertThat(outcome.exitCode()).as(outcome.err()).isZero();
+        return outcome.out();
+    }
+
+    private static JsonObject json(String arguments) {
+        return JsonParser.parseString(text(arguments + " --json")).getAsJsonObject();
+    }
+
+    private static double usd(String arguments) {
+        return json(arguments).get("monthly_usd").getAsDouble();
+    }
+
+    private static List<MatchResult> find(String page, String pattern) throws IOException {
+        return Pattern.compile(pattern)
+                .matcher(Files.readString(HOME.resolve(page)))
+                .results()
+                .toList();
+    }
+
+    @Test
+    void theReadmeHasADollarsClaimAndABusyBillAsTheCommandsPrintThem() throws IOException {
+        List<MatchResult> claims =
+                find("README.md", "(?m)^\\./ginja cost (.*?) +# (\\$\\S+ a month)");
+        assertThat(claims).hasSizeGreaterThanOrEqualTo(2);
+        claims.forEach(claim -> assertThat(text(claim.group(1))).startsWith(claim.group(2)));
+        assertThat(claims.get(0).group(1)).isEqualTo(SMALL);
+        assertThat(usd(SMALL)).isLessThan(1).isEqualTo(usd(SMALL + " --provider s3"));
+    }
+
+    @Test
+    void theManualShowsWhatTheCommandsPrint() throws IOException {
+        List<MatchResult> examples =
+                find("docs/cost.md", "(?s)```\n\\$ ginja cost([^\n]*)\n(.*?)```");
+        List<MatchResult> rows = find("docs/cost.md", "(?m)^\\| `(--[^`]*)` \\| (\\$\\S+) \\|");
+        assertThat(examples).isNotEmpty();
+        assertThat(rows).isNotEmpty();
+        examples.forEach(shown -> assertThat(text(shown.group(1))).startsWith(shown.group(2)));
+        rows.forEach(
+                row -> assertThat(text(row.group(1))).as(row.group()).startsWith(row.group(2)));
+        Path drawn = folder.resolve("cost.svg");
+        text(SMALL + " --svg " + drawn);
+        assertThat(drawn).hasSameTextualContentAs(HOME.resolve("docs/cost.svg"));
+    }
+
+    @Test
+    void thePublishedModelHasThePapersInputsAndPrices() {
+        assertThat(usd("--model published --provider s3-2017 --batch 6"))
+                .isCloseTo(0.421, within(0.0005));
+        assertThat(usd("--model Published --size 1TB --commits-per-minute 138 --batch 23"))
+                .isCloseTo(21.405, within(0.0005));
+    }
+
+    @Test
+    void aMountsConfigFileIsPricedWithEachOfItsStores() throws IOException {
+        Path config =
+                Files.writeString(
+                        folder.resolve("ginja.toml"),
+                        """
+                        store = ["s3://backups/db", "azure://backups/db"]
+                        auto = true
+                        safety = 1
+                        retain = "30d"
+                        image-every = "10m"
+                        size = "10GB"
+                        commits-per-minute = 6
+                        """);
+        String same = SMALL + " --safety 1 --retain 30d --image-every 10m --provider ";
+        assertThat(usd("--config " + config))
+                .isCloseTo(usd(same + "s3") + usd(same + "azure"), within(1e-9))
+                .isEqualTo(usd(same + "s3,azure"))
+                .isGreaterThan(4 * usd(SMALL));
+    }
+
+    @Test
+    void theSettingsThatABudgetBuysCostWhatItSays() {
+        String database = "--size 20GB --commits-per-minute 60 ";
+        String answer = text(database + "--budget $3");
+        String settings = answer.replaceFirst("(?s).*\\$3.00 buys +([^\n]*).*", "$1");
+        assertThat(usd(database + settings))
+                .isEqualTo(usd(database + "--budget 3"))
+                .isBetween(2.9, 3.0);
+    }
+
+    @Test
+    void aFreeTierCanBeLeftOutAndUnconfirmedPricesSaySo() {
+        assertThat(usd(SMALL + " --provider r2")).isLessThan(0.05);
+        assertThat(usd(SMALL + " --provider R2 --no-free-tier")).isGreaterThan(4.86);
+        assertThat(text(SMALL + " --provider azure")).contains("unconfirmed: gb-month");
+    }
+
+    @Test
+    void theChartIsWellFormedWhateverAProviderIsCalled() throws Exception {
+        Path prices =
+                Files.writeString(folder.resolve("p.toml"), "[free]\ntitle = '<Tom & 100%s>'");
+        Path svg = folder.resolve("chart.svg");
+        JsonObject report = json("--provider free --prices %s --svg %s".formatted(prices, svg));
+        Document chart =
+                DocumentBuilderFactory.newInstance().newDocumentBuilder().parse(svg.toFile());
+        assertThat(chart.getDocumentElement().getTextContent())
+                .contains("A month on <Tom & 100%s>");
+        assertThat(chart.getElementsByTagName("circle").getLength())
+                .isEqualTo(report.getAsJsonArray("curve").size());
+    }
+
+    @ParameterizedTest
+    @CsvSource(
+            delimiter = '|',
+            value = {
+                "--size 10|2|--size",
+                "--size 0|2|--size is below a page",
+                "--commits-per-minute -6|2|--commits-per-minute",
+                "--commits-per-minute 1000/s --busy 1ms/day|2|--busy",
+                "--compression 0.5|2|--compression is below 1",
+                "--log-per-commit 0|2|--log-per-commit",
+                "--batch 10 --safety 5|2|--batch 10 is above --safety 5",
+                "--provider s4|2|no prices for 's4'",
+                "--provider s3,r2 --store file:///a --size 1GB --commits-per-minute 1|2|--provider names 2",
+                "--model mine|2|no model 'mine'",
+                "--model published --retain 1d|2|--retain plays no part",
+                "--model published --checkpoint-every 0|2|--checkpoint-every is 0",
+                "--restore-points 2|2|--restore-points plays no part",
+                "--prices missing.toml|2|does not exist",
+                "--budget 0.10|1|--budget $0.10 is too little",
+                "--svg missing/chart.svg|1|its directory does not exist",
+                "--store ftp://a/b --size 1GB --commits-per-minute 1|2|ftp://",
+                "--store file:///missing/store|1|With --size and --commits-per-minute"
+            })
+    void nonsenseIsRefusedByName(String arguments, int exitCode, String words) {
+        Outcome outcome = run(arguments);
+        assertThat(outcome.err()).startsWith("ginja: ").contains(words, "hint: ").hasLineCount(2);
+        assertThat(outcome.exitCode()).isEqualTo(exitCode);
+        assertThat(outcome.out()).isEmpty();
+    }
+}
