@@ -38,8 +38,8 @@ class IncludeTest {
 
         Site copy = site.another("copy");
         Path inside = copy.directory().resolve("ginja-restored" + etc);
-        assertThat(copy.ginja().restore(copy.directory()).assertSuccess().stdout())
-                .contains(etc + " is restored to " + inside);
+        assertThat(copy.ginja().restore(copy.directory()).assertSuccess().output())
+                .contains(etc + " is restored to " + inside, etc + " is not put back");
         assertThat(listing(lab, inside)).isEqualTo(listing(lab, etc));
         copy.database().start();
         commits.assertAllIn(copy.database());

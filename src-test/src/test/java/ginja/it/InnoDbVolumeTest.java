@@ -36,6 +36,11 @@ class InnoDbVolumeTest {
         Path disks = lab.directory("disks");
         Machine<MySql> machine = withLogsIn(disks, version, lab);
         MySql database = machine.database();
+        // As if left from before the binary log was moved.
+        lab.check(
+                Command.shell(
+                        "cd \"$1\" && echo ./changes.000001 | tee changes.index >changes.000001",
+                        machine.directory()));
         machine.refuses("--boot").assertRefusal(1, "redo log", "--volume");
         machine.mountWith(
                 "--boot",
@@ -70,7 +75,7 @@ class InnoDbVolumeTest {
                 .assertSuccess();
         Machine<MySql> copy = machine.another("copy");
         assertThat(restore(copy, copy.directory()).assertSuccess().stderr())
-                .contains("--log-bin=changes");
+                .contains("--log-bin=changes", "ginja-restored/displaced/changes.index");
         assertWhole(copy.database(), commits, "log_bin=changes");
         copy.database().kill();
 

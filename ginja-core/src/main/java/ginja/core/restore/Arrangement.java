@@ -209,6 +209,9 @@ final class Arrangement implements Relocation {
         Optional<String> found = places.placeOf(origin);
         if (found.isEmpty()) {
             landings.put(origin, bringInside(path, origin).raw());
+            notes.add(
+                    "%s is not put back; a mount of this directory follows it only with --include"
+                            .formatted(RelativePath.display(origin)));
             return;
         }
         String place = found.get();
