@@ -3,7 +3,7 @@ package ginja.it.store;
 import org.junit.jupiter.api.Tag;
 
 @Tag("azurite")
-class AzureStoreTest extends BucketContract {
+class AzureStoreTest extends EmulatorContract {
     AzureStoreTest() {
         super(AzuriteServer.shared());
     }

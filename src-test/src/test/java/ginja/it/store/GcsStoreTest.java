@@ -3,7 +3,7 @@ package ginja.it.store;
 import org.junit.jupiter.api.Tag;
 
 @Tag("fake-gcs")
-class GcsStoreTest extends BucketContract {
+class GcsStoreTest extends EmulatorContract {
     GcsStoreTest() {
         super(FakeGcsServer.shared());
     }

@@ -3,7 +3,7 @@ package ginja.it.store;
 import org.junit.jupiter.api.Tag;
 
 @Tag("seaweedfs")
-class SeaweedStoreTest extends BucketContract {
+class SeaweedStoreTest extends EmulatorContract {
     SeaweedStoreTest() {
         super(SeaweedServer.shared());
     }
