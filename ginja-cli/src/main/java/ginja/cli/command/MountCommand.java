@@ -9,6 +9,8 @@ import ginja.cli.config.QuorumOptions;
 import ginja.cli.config.Rate;
 import ginja.cli.config.StoreOptions;
 import ginja.cli.config.TargetOptions;
+import ginja.cli.cost.BillMeter;
+import ginja.cli.cost.PriceOptions;
 import ginja.cli.metrics.Monitor;
 import ginja.cli.mount.Coverage;
 import ginja.cli.mount.Directories;
@@ -82,6 +84,7 @@ public final class MountCommand implements Callable<Integer> {
     @Mixin DeltaOptions delta;
     @Mixin CoverOptions cover;
     @Mixin MapOptions map;
+    @Mixin PriceOptions prices;
 
     @Option(
             names = "--retain",
@@ -143,6 +146,7 @@ public final class MountCommand implements Callable<Integer> {
         Optional<Engines.Kind> kind = Optional.ofNullable(engine).map(Engines.Kind::parse);
         Platform platform = new SystemPlatform();
         List<RetryingStore> stores = store.connect(platform, !noFencing);
+        prices.check(store.urls());
         int needed = quorum.quorum(stores.size());
         String passphrase = store.passphrase();
         Path place = MountTable.resolve(mountpoint);
@@ -185,7 +189,9 @@ public final class MountCommand implements Callable<Integer> {
                             retain,
                             online,
                             progress);
-            MountProcess process = new MountProcess(setup, place, directory, coverage, progress);
+            BillMeter meter = new BillMeter(setup, () -> prices.of(store.urls()));
+            MountProcess process =
+                    new MountProcess(setup, place, directory, coverage, progress, meter);
             monitor.watch(process::figures);
             return process.run(coverage.admit(check(setup, target, files)), takeOver);
         }

@@ -71,8 +71,10 @@ public final class StatusCommand implements Callable<Integer> {
                                 Text.bytes(status.gcBytes())));
         line(
                 "requests",
-                "%d, which is $%.4f at S3's list price"
-                        .formatted(status.requests(), status.requestCostUsd()));
+                "%d, which is $%.4f so far".formatted(status.requests(), status.requestCostUsd()));
+        if (status.bill() != null) {
+            line("bill", status.bill().describe());
+        }
     }
 
     private static void printStores(StatusReport status) {

@@ -1,12 +1,13 @@
 package ginja.cli.control;
 
+import ginja.cli.cost.BillMeter;
+import ginja.cli.cost.Projection;
 import ginja.cli.output.Exit;
 import ginja.cli.output.Text;
 import ginja.core.format.RootEntry;
 import ginja.core.mount.Health;
 import ginja.core.mount.Setup;
 import ginja.core.mount.StoreHealth;
-import ginja.cost.RequestPrices;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
@@ -43,6 +44,7 @@ public record StatusReport(
         long bytesUploaded,
         long requests,
         double requestCostUsd,
+        @Nullable Projection bill,
         double retainSeconds,
         long gcPasses,
         long gcObjects,
@@ -51,7 +53,7 @@ public record StatusReport(
     public record Page(String file, long offset) {}
 
     /** What is told of one store is told of the first that the mount has an epoch in. */
-    public static StatusReport of(Setup setup, Health health) {
+    public static StatusReport of(Setup setup, Health health, BillMeter meter) {
         List<StoreReport> stores = health.stores().stream().map(StoreReport::of).toList();
         Optional<StoreHealth.Epoch> first =
                 health.stores().stream()
@@ -87,13 +89,8 @@ public record StatusReport(
                 seconds(health.checkpoints().duration()),
                 stores.stream().mapToLong(StoreReport::bytesUploaded).sum(),
                 stores.stream().mapToLong(StoreReport::requests).sum(),
-                health.stores().stream()
-                        .map(StoreHealth::usage)
-                        .mapToDouble(
-                                usage ->
-                                        RequestPrices.S3_STANDARD.usd(
-                                                usage.writes(), usage.lists(), usage.reads()))
-                        .sum(),
+                meter.requestsUsd(health),
+                meter.project(health),
                 head.map(entry -> Text.seconds(entry.retention().window())).orElse(0.0),
                 first.map(epoch -> epoch.collection().passes()).orElse(0L),
                 first.map(epoch -> epoch.collection().objects()).orElse(0L),
@@ -130,6 +127,7 @@ public record StatusReport(
                 0,
                 0,
                 0,
+                null,
                 0,
                 0,
                 0,

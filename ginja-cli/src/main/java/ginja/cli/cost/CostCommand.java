@@ -3,6 +3,9 @@ package ginja.cli.cost;
 import ginja.cli.config.LimitOptions;
 import ginja.cli.config.Quantities.Dollars;
 import ginja.cli.config.StoreOptions;
+import ginja.cli.control.ControlClient;
+import ginja.cli.control.Request;
+import ginja.cli.control.StatusReport;
 import ginja.cli.output.Exit;
 import ginja.cli.output.Text;
 import ginja.core.DamageException;
@@ -10,11 +13,8 @@ import ginja.core.GinjaException;
 import ginja.core.UsageException;
 import ginja.core.format.RootEntry;
 import ginja.core.log.Limits;
-import ginja.core.platform.Platform;
-import ginja.core.platform.SystemPlatform;
-import ginja.core.repository.Repository;
+import ginja.core.restore.Target;
 import ginja.core.store.RetryingStore;
-import ginja.core.store.Stores;
 import ginja.cost.Batching;
 import ginja.cost.CostModel;
 import ginja.cost.Deployment;
@@ -37,11 +37,13 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
 import picocli.CommandLine.Spec;
 
 @Command(
         name = "cost",
-        description = "Work out the monthly bill: from the options, or measured from a --store.")
+        description =
+                "Work out the monthly bill: from the options, or measured from a mount or a --store.")
 public final class CostCommand implements Callable<Integer> {
     private static final Duration USUAL_IMAGE_EVERY = Duration.ofHours(1);
     private static final String PAPERS_PRICES = "s3-2017";
@@ -64,6 +66,12 @@ public final class CostCommand implements Callable<Integer> {
                     "--latency",
                     "--poll-every",
                     "--heartbeat-every");
+
+    @Parameters(
+            paramLabel = "MOUNTPOINT",
+            arity = "0..1",
+            description = "Measure this running mount. Options then ask what a change would cost.")
+    @Nullable Path mountpoint;
 
     @Mixin WorkloadOptions database;
     @Mixin PriceOptions prices;
@@ -173,10 +181,13 @@ public final class CostCommand implements Callable<Integer> {
     private Estimate estimate() {
         boolean published = isPublished();
         Limits given = limits.limits();
+        if (mountpoint != null) {
+            return ofMount(mountpoint, published);
+        }
         List<String> urls = hasStores() ? store.urls() : List.of();
         List<Prices> stores = prices.named(providers(urls, published));
         if (!urls.isEmpty() && !database.suffice()) {
-            return measured(survey(urls.get(0)), stores, published);
+            return measured(survey(), stores, published);
         }
         CostModel unmeasured =
                 published
@@ -184,6 +195,27 @@ public final class CostCommand implements Callable<Integer> {
                         : new GinjaModel(database.workload(null), deployment(null));
         return new Estimate(
                 unmeasured, batching(given), stores, database.assumed(), null, null, notes);
+    }
+
+    private Estimate ofMount(Path place, boolean published) {
+        StatusReport status =
+                ControlClient.ask(place, new Request(Request.Verb.STATUS, 0)).status();
+        if (status == null || status.bill() == null) {
+            throw new GinjaException(
+                    "the mount at %s has measured nothing yet".formatted(place),
+                    "try again once ginja status shows a bill, which is soon after the first image");
+        }
+        Projection bill = status.bill();
+        Batching batching =
+                new Batching(
+                        status.batch(),
+                        Observation.duration(bill.batchTimeoutSeconds()),
+                        status.safety(),
+                        Observation.duration(bill.safetyTimeoutSeconds()));
+        return measured(
+                new Seen(place.toString(), bill.observation(), batching),
+                prices.named(bill.stores().stream().map(Projection.Store::provider).toList()),
+                published);
     }
 
     private Estimate measured(Seen seen, List<Prices> stores, boolean published) {
@@ -253,13 +285,15 @@ public final class CostCommand implements Callable<Integer> {
                 .toList();
     }
 
-    private Seen survey(String url) {
+    private Seen survey() {
         try {
-            Platform platform = new SystemPlatform();
-            RetryingStore connection = new RetryingStore(Stores.open(url), platform, true);
-            Repository repository = Repository.open(connection, platform, store.passphrase());
-            connection.setPatience(RetryingStore.Patience.WORKING);
-            return new Seen(connection.location(), StoreSurvey.of(repository), null);
+            return store.read(
+                    Target.LATEST,
+                    repository -> {
+                        repository.store().setPatience(RetryingStore.Patience.WORKING);
+                        return new Seen(
+                                repository.store().location(), StoreSurvey.of(repository), null);
+                    });
         } catch (DamageException e) {
             throw e;
         } catch (GinjaException e) {

@@ -105,7 +105,7 @@ final class StoreSurvey {
     }
 
     /** The bytes of the pages that a dump would hold. */
-    static double databaseBytes(Manifest manifest) {
+    private static double databaseBytes(Manifest manifest) {
         return manifest.entries().stream()
                 .filter(entry -> entry.inode().type() == FileType.FILE && !entry.attached())
                 .collect(

@@ -4,6 +4,7 @@ import ginja.cli.control.ControlServer;
 import ginja.cli.control.Reply;
 import ginja.cli.control.Request;
 import ginja.cli.control.StatusReport;
+import ginja.cli.cost.BillMeter;
 import ginja.cli.metrics.MountFigures;
 import ginja.cli.output.Exit;
 import ginja.cli.output.ProgressDisplay;
@@ -45,6 +46,7 @@ public final class MountProcess {
     private final WorkingDirectory directory;
     private final Coverage mount;
     private final ProgressDisplay progress;
+    private final BillMeter meter;
     private final CompletableFuture<Integer> exitCode = new CompletableFuture<>();
     private volatile boolean signalled;
     private volatile @Nullable Protection protection;
@@ -55,7 +57,9 @@ public final class MountProcess {
             Path mountpoint,
             WorkingDirectory directory,
             Coverage mount,
-            ProgressDisplay progress) {
+            ProgressDisplay progress,
+            BillMeter meter) {
+        this.meter = meter;
         this.mount = mount;
         this.setup = setup;
         this.platform = setup.platform();
@@ -171,6 +175,7 @@ public final class MountProcess {
     /** Logs every change of state, so that none passes in silence. */
     private void watch(Protection running, Ending end, Health first) {
         Health last = first;
+        meter.observe(first);
         for (platform.sleep(TICK); end.outcome().isEmpty(); platform.sleep(TICK)) {
             try {
                 running.tick();
@@ -178,6 +183,7 @@ public final class MountProcess {
                 LOG.log(Logger.Level.ERROR, GinjaException.describe(e), e);
             }
             Health health = running.health();
+            meter.observe(health);
             boolean changed =
                     health.state() != last.state()
                             || (health.state() == Health.State.UNPROTECTED
@@ -200,7 +206,7 @@ public final class MountProcess {
             StatusReport status = StatusReport.starting(setup);
             if (running != null) {
                 running.checkForRival();
-                status = StatusReport.of(setup, running.health());
+                status = StatusReport.of(setup, running.health(), meter);
                 mount.warnings().forEach(status.warnings()::add);
             }
             return new Reply(status.exitCode(), status, null, null);
