@@ -50,8 +50,7 @@ final class PacedLoad implements AutoCloseable {
     static void createTable(Postgres database) {
         database.execute(
                 "DROP TABLE pgbench_accounts",
-                "CREATE TABLE notes (id int PRIMARY KEY, body text)"
-                        + " WITH (fillfactor = 90, autovacuum_enabled = off)",
+                "CREATE TABLE notes (id int PRIMARY KEY, body text)" + " WITH (fillfactor = 90)",
                 "INSERT INTO notes SELECT n, %s FROM generate_series(1, %d) n"
                         .formatted(FRESH_TEXT, ROWS),
                 "VACUUM ANALYZE notes");

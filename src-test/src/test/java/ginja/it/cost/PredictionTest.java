@@ -112,7 +112,8 @@ class PredictionTest {
         List<String> settings = new ArrayList<>(HISTORY);
         settings.addAll(List.of("--batch", each.batch(), "--batch-timeout", each.timeout()));
         ginja.mount("--boot", database.directory(), settings.toArray());
-        database.start("shared_buffers=32MB");
+        // Autovacuum's commits would be a fifth of the trickle's, beyond the rate that is stated.
+        database.start("shared_buffers=32MB", "autovacuum=off");
         try (PacedLoad load = new PacedLoad(database, each.shape(), lab.random())) {
             load.awaitElapsed(WARM_UP);
             JsonObject month = predict(ginja, each.shape(), settings);
