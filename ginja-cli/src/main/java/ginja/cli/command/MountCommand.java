@@ -5,11 +5,13 @@ import ginja.cli.config.DeltaOptions;
 import ginja.cli.config.LimitOptions;
 import ginja.cli.config.ListenAddress;
 import ginja.cli.config.MapOptions;
+import ginja.cli.config.Quantities.Dollars;
 import ginja.cli.config.QuorumOptions;
 import ginja.cli.config.Rate;
 import ginja.cli.config.StoreOptions;
 import ginja.cli.config.TargetOptions;
 import ginja.cli.cost.BillMeter;
+import ginja.cli.cost.BudgetKeeper;
 import ginja.cli.cost.PriceOptions;
 import ginja.cli.metrics.Monitor;
 import ginja.cli.mount.Coverage;
@@ -85,6 +87,13 @@ public final class MountCommand implements Callable<Integer> {
     @Mixin CoverOptions cover;
     @Mixin MapOptions map;
     @Mixin PriceOptions prices;
+
+    @Option(
+            names = "--budget",
+            paramLabel = "DOLLARS",
+            description =
+                    "Stretch batches to keep a month's bill within this, as far as the safety limits allow.")
+    @Nullable Dollars budget;
 
     @Option(
             names = "--retain",
@@ -191,10 +200,17 @@ public final class MountCommand implements Callable<Integer> {
                             progress);
             BillMeter meter = new BillMeter(setup, () -> prices.of(store.urls()));
             MountProcess process =
-                    new MountProcess(setup, place, directory, coverage, progress, meter);
+                    new MountProcess(
+                            setup, place, directory, coverage, progress, meter, keeper(meter));
             monitor.watch(process::figures);
             return process.run(coverage.admit(check(setup, target, files)), takeOver);
         }
+    }
+
+    private @Nullable BudgetKeeper keeper(BillMeter meter) {
+        return budget == null
+                ? null
+                : new BudgetKeeper(budget.usd(), prices.of(store.urls()), meter);
     }
 
     private void checkUsage() {

@@ -41,12 +41,13 @@ public final class StatusCommand implements Callable<Integer> {
         status.warnings().forEach(warning -> line("warning", warning));
         line(
                 "at risk",
-                "%d commits, %.1f s (safety %d, batch %d)"
+                "%d commits, %.1f s (safety %d, batch %d%s)"
                         .formatted(
                                 status.commitsAtRisk(),
                                 status.secondsAtRisk(),
                                 status.safety(),
-                                status.batch()));
+                                status.batch(),
+                                status.batchMode().equals("auto") ? " by auto" : ""));
         printStores(status);
         line(
                 "last image",

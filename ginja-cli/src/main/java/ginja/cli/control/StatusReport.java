@@ -5,6 +5,7 @@ import ginja.cli.cost.Projection;
 import ginja.cli.output.Exit;
 import ginja.cli.output.Text;
 import ginja.core.format.RootEntry;
+import ginja.core.log.Pace;
 import ginja.core.mount.Health;
 import ginja.core.mount.Setup;
 import ginja.core.mount.StoreHealth;
@@ -28,6 +29,8 @@ public record StatusReport(
         String onOutage,
         @Nullable String processor,
         int batch,
+        String batchMode,
+        double batchTimeoutSeconds,
         int safety,
         long commitsAtRisk,
         double secondsAtRisk,
@@ -73,7 +76,9 @@ public record StatusReport(
                 setup.quorum(),
                 health.log().onOutage().name().toLowerCase(Locale.ROOT),
                 head.map(RootEntry::processor).orElse(null),
-                setup.limits().batch(),
+                health.log().pace().batch(),
+                batchMode(setup),
+                Text.seconds(health.log().pace().batchTimeout()),
                 setup.limits().safety(),
                 health.commitsAtRisk(),
                 Text.seconds(health.timeAtRisk()),
@@ -110,7 +115,9 @@ public record StatusReport(
                 setup.quorum(),
                 setup.onOutage().name().toLowerCase(Locale.ROOT),
                 null,
-                setup.limits().batch(),
+                Pace.atStart(setup.limits()).batch(),
+                batchMode(setup),
+                Text.seconds(Pace.atStart(setup.limits()).batchTimeout()),
                 setup.limits().safety(),
                 0,
                 0,
@@ -140,6 +147,10 @@ public record StatusReport(
             case "fenced" -> Exit.FENCED;
             default -> Exit.FAILED;
         };
+    }
+
+    private static String batchMode(Setup setup) {
+        return setup.limits().adaptive() ? "auto" : "fixed";
     }
 
     private static @Nullable Double seconds(@Nullable Duration duration) {

@@ -17,6 +17,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.NavigableMap;
+import java.util.Optional;
 import java.util.TreeMap;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -98,26 +99,40 @@ public final class BillMeter {
         }
     }
 
+    /** What the model expects of one store in a month like the time so far. */
+    synchronized Optional<Usage> expect(Health health) {
+        return meters.isEmpty() || sizeBytes == 0
+                ? Optional.empty()
+                : Optional.of(month(observation(health)));
+    }
+
+    private Observation observation(Health health) {
+        StoreMeter first = meters.firstEntry().getValue();
+        return new Observation(
+                first.measurement((double) sizeBytes),
+                Observation.checkpointSeconds(
+                        first.head().processor(), health.checkpoints().period()),
+                Text.seconds(first.head().retention().window()),
+                Text.seconds(setup.imageEvery()));
+    }
+
+    private Usage month(Observation observation) {
+        Batching batching = CostCommand.batching(setup.limits());
+        Duration retain = Observation.duration(observation.retainSeconds());
+        return new GinjaModel(
+                        new WorkloadOptions().workload(observation),
+                        Deployment.of(setup.imageEvery(), retain, setup.limits().uploaders()),
+                        new GinjaModel.Counted(
+                                batching,
+                                observation.measurement().logObjectsPerSecond().orElse(0)))
+                .month(batching);
+    }
+
     private Projection project(Health health, List<Prices> lists) {
         StoreMeter first = meters.firstEntry().getValue();
-        Duration retain = first.head().retention().window();
-        Observation observation =
-                new Observation(
-                        first.measurement((double) sizeBytes),
-                        Observation.checkpointSeconds(
-                                first.head().processor(), health.checkpoints().period()),
-                        Text.seconds(retain),
-                        Text.seconds(setup.imageEvery()));
+        Observation observation = observation(health);
         Batching batching = CostCommand.batching(setup.limits());
-        Usage expected =
-                new GinjaModel(
-                                new WorkloadOptions().workload(observation),
-                                Deployment.of(
-                                        setup.imageEvery(), retain, setup.limits().uploaders()),
-                                new GinjaModel.Counted(
-                                        batching,
-                                        observation.measurement().logObjectsPerSecond().orElse(0)))
-                        .month(batching);
+        Usage expected = month(observation);
         List<Projection.Store> stores = new ArrayList<>();
         for (int i = 0; i < lists.size(); i++) {
             // A store that has been away all along will get what the others do.

@@ -13,6 +13,7 @@ import ginja.core.GinjaException;
 import ginja.core.UsageException;
 import ginja.core.format.RootEntry;
 import ginja.core.log.Limits;
+import ginja.core.log.Pace;
 import ginja.core.restore.Target;
 import ginja.core.store.RetryingStore;
 import ginja.cost.Batching;
@@ -184,6 +185,9 @@ public final class CostCommand implements Callable<Integer> {
         if (mountpoint != null) {
             return ofMount(mountpoint, published);
         }
+        if (given.adaptive() && budget == null) {
+            notes.add("--batch auto is priced at its largest batches, which a busy time shrinks");
+        }
         List<String> urls = hasStores() ? store.urls() : List.of();
         List<Prices> stores = prices.named(providers(urls, published));
         if (!urls.isEmpty() && !database.suffice()) {
@@ -322,8 +326,9 @@ public final class CostCommand implements Callable<Integer> {
     }
 
     static Batching batching(Limits limits) {
+        Pace pace = Pace.atStart(limits);
         return new Batching(
-                limits.batch(), limits.batchTimeout(), limits.safety(), limits.safetyTimeout());
+                pace.batch(), pace.batchTimeout(), limits.safety(), limits.safetyTimeout());
     }
 
     private boolean changesLimits() {

@@ -5,6 +5,7 @@ import ginja.cli.control.Reply;
 import ginja.cli.control.Request;
 import ginja.cli.control.StatusReport;
 import ginja.cli.cost.BillMeter;
+import ginja.cli.cost.BudgetKeeper;
 import ginja.cli.metrics.MountFigures;
 import ginja.cli.output.Exit;
 import ginja.cli.output.ProgressDisplay;
@@ -47,6 +48,7 @@ public final class MountProcess {
     private final Coverage mount;
     private final ProgressDisplay progress;
     private final BillMeter meter;
+    private final @Nullable BudgetKeeper budget;
     private final CompletableFuture<Integer> exitCode = new CompletableFuture<>();
     private volatile boolean signalled;
     private volatile @Nullable Protection protection;
@@ -58,7 +60,9 @@ public final class MountProcess {
             WorkingDirectory directory,
             Coverage mount,
             ProgressDisplay progress,
-            BillMeter meter) {
+            BillMeter meter,
+            @Nullable BudgetKeeper budget) {
+        this.budget = budget;
         this.meter = meter;
         this.mount = mount;
         this.setup = setup;
@@ -154,6 +158,7 @@ public final class MountProcess {
 
     private Reply serve(Protection running) {
         Ending end = new Ending(platform, mountpoint, mount, running, directory);
+        keepBudget(running);
         mount.serve(running.disk());
         ending = end;
         Health health = running.health();
@@ -179,6 +184,7 @@ public final class MountProcess {
         for (platform.sleep(TICK); end.outcome().isEmpty(); platform.sleep(TICK)) {
             try {
                 running.tick();
+                keepBudget(running);
             } catch (RuntimeException e) {
                 LOG.log(Logger.Level.ERROR, GinjaException.describe(e), e);
             }
@@ -197,6 +203,12 @@ public final class MountProcess {
                         () -> describe(health));
             }
             last = health;
+        }
+    }
+
+    private void keepBudget(Protection running) {
+        if (budget != null) {
+            budget.keep(running, running.health());
         }
     }
 

@@ -68,6 +68,15 @@ class CostCommandTest {
     }
 
     @Test
+    void autoInASharedFileIsPricedAtItsLargestBatches() throws IOException {
+        Path config = Files.writeString(folder.resolve("ginja.toml"), "batch = 'auto'");
+        assertThat(usd(SMALL + " --config " + config))
+                .isEqualTo(usd(SMALL + " --batch 999 --batch-timeout 59s"))
+                .isLessThan(usd(SMALL));
+        assertThat(text(SMALL + " --config " + config)).contains("--batch auto is priced");
+    }
+
+    @Test
     void theReadmeHasADollarsClaimAndABusyBillAsTheCommandsPrintThem() throws IOException {
         List<MatchResult> claims =
                 find("README.md", "(?m)^\\./ginja cost (.*?) +# (\\$\\S+ a month)");
