@@ -22,6 +22,7 @@ public final class Bench implements Callable<Integer> {
     enum Section {
         POSTGRES("PostgreSQL throughput", rig -> new PostgresThroughput(rig).compareRivals()),
         GRID("PostgreSQL throughput by B and S", rig -> new PostgresThroughput(rig).compareGrid()),
+        AUTO("Adaptive batches", rig -> new AdaptiveBatches(rig).compare()),
         MYSQL("MySQL throughput", rig -> new MySqlThroughput(rig).compareRivals()),
         LATENCY("Commit latency at S=1", rig -> new CommitLatency(rig).atSafetyOne()),
         IMAGE("Commit latency beside an image", rig -> new CommitLatency(rig).besideAnImage()),
