@@ -4,6 +4,7 @@ import ginja.core.GinjaException;
 import ginja.core.disk.Disk;
 import ginja.core.disk.DiskException;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
@@ -96,6 +97,14 @@ public final class FuseMount {
     /** False once anyone has unmounted it, even lazily. */
     public boolean isMounted() {
         return isConnected() && listed().isPresent();
+    }
+
+    /**
+     * Where this mount is for the process whose request, to any mount, this thread is serving.
+     * Empty if that process is out of sight.
+     */
+    public Optional<List<Path>> mountpointsOfCaller() {
+        return MountTable.mountpointsFor(Request.current().callerPid(), device);
     }
 
     private static String deviceAt(Path mountpoint) {

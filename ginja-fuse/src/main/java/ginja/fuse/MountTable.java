@@ -180,6 +180,25 @@ public final class MountTable {
         return line.entry().mountpoint().getNameCount();
     }
 
+    /** Where a process sees a device, with nothing on top. Empty if its table cannot be read. */
+    static Optional<List<Path>> mountpointsFor(int pid, String device) {
+        List<Line> table;
+        try {
+            table = read(Path.of("/proc", Integer.toString(pid), "mountinfo"));
+        } catch (GinjaException outOfSight) {
+            return Optional.empty();
+        }
+        return Optional.of(
+                table.stream()
+                        .filter(line -> line.entry().device().equals(device))
+                        .filter(
+                                line ->
+                                        lineCovering(table, line.entry().mountpoint())
+                                                .equals(Optional.of(line)))
+                        .map(line -> line.entry().mountpoint())
+                        .toList());
+    }
+
     /** Finds the places of paths as a process sees them. One that has ended sees none. */
     static Function<Path, Optional<Place>> placesFor(Path process) {
         List<Line> table;

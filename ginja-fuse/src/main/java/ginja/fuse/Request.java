@@ -33,6 +33,7 @@ final class Request implements AutoCloseable {
     private static final int NODE = 16;
     private static final int UID = 24;
     private static final int GID = 28;
+    private static final int PID = 32;
     private static final int BODY = 40;
     private static final int REPLY_BODY = 16;
     private static final int GETATTR_HAS_HANDLE = 1;
@@ -110,6 +111,11 @@ final class Request implements AutoCloseable {
 
     Owner caller() {
         return new Owner(MEMORY.getInt(address + UID), MEMORY.getInt(address + GID));
+    }
+
+    /** Zero if the caller is outside this process's pid namespace. */
+    int callerPid() {
+        return MEMORY.getInt(address + PID);
     }
 
     /** Of a LINK: the file that gets another name. */

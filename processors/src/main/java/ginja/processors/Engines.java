@@ -90,6 +90,11 @@ public final class Engines implements Processors {
         return Tablespaces.isVolumeLink(path);
     }
 
+    /** Whether a server makes this file before it follows any link to a volume. */
+    public static boolean isServerLock(RelativePath path) {
+        return Tablespaces.isServerLock(path);
+    }
+
     /** The links of that kind in a data directory. */
     public static List<RelativePath> volumeLinks(Disk disk) {
         return Tablespaces.volumeLinks(disk);

@@ -41,6 +41,8 @@ class InnoDbVolumeTest {
                 Command.shell(
                         "cd \"$1\" && echo ./changes.000001 | tee changes.index >changes.000001",
                         machine.directory()));
+        Path old = lab.directory("disks/log/old").resolve("changes.000001");
+        lab.check(Command.shell("echo stale >\"$1\"", old));
         machine.refuses("--boot").assertRefusal(1, "redo log", "--volume");
         machine.mountWith(
                 "--boot",
@@ -76,6 +78,7 @@ class InnoDbVolumeTest {
         Machine<MySql> copy = machine.another("copy");
         assertThat(restore(copy, copy.directory()).assertSuccess().stderr())
                 .contains("--log-bin=changes", "ginja-restored/displaced/changes.index");
+        assertThat(copy.directory().resolve("ginja-restored" + old)).hasContent("stale");
         assertWhole(copy.database(), commits, "log_bin=changes");
         copy.database().kill();
 
@@ -107,6 +110,11 @@ class InnoDbVolumeTest {
         machine.refuses("--boot", "--volume", volume).assertRefusal(1, "a log in two places");
         lab.check(Command.shell("cd \"$1\" && mv ib_logfile0 far.ibd", volume));
         machine.refuses("--boot", "--volume", volume).assertRefusal(1, "far.ibd", "only logs");
+        lab.check(
+                Command.shell(
+                        "cd \"$1\" && rm far.ibd && mkdir old && touch a.index old/a.index",
+                        volume));
+        machine.refuses("--boot", "--volume", volume).assertRefusal(1, "two places", "old/a.index");
     }
 
     /** Purging shows whose binary logs the server believes that it has. */

@@ -202,7 +202,7 @@ class VolumeTest {
                 .contains("amcheck");
     }
 
-    private static Site withVolumes(Lab lab) {
+    static Site withVolumes(Lab lab) {
         return withVolumes(lab, PostgresVersion.any());
     }
 

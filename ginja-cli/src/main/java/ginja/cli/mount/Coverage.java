@@ -16,6 +16,7 @@ import ginja.fuse.MountTable;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
@@ -123,6 +124,23 @@ public final class Coverage implements AutoCloseable {
             }
         }
         includes.choose(List.of(), options.included());
+        destinations.onFirstCheck(() -> options.volumes().forEach(this::requireRestored));
+    }
+
+    private void requireRestored(Path volume) {
+        Map<Path, Path> moves = destinations.moves();
+        if (Stream.of(volume, MountTable.resolve(volume))
+                .noneMatch(path -> moves.containsKey(path) || moves.containsValue(path))) {
+            throw new UsageException(
+                    "a recovery takes its volumes from the store, and none of them comes from %s or goes there"
+                            .formatted(volume),
+                    "leave that --volume out, and add it at the next mount");
+        }
+    }
+
+    private boolean landedElsewhere(Path path) {
+        return destinations.moves().entrySet().stream()
+                .anyMatch(it -> path.startsWith(it.getKey()) && !path.startsWith(it.getValue()));
     }
 
     private void openRestored() {
@@ -134,7 +152,7 @@ public final class Coverage implements AutoCloseable {
         List<Path> others =
                 options.included().stream()
                         .filter(path -> !restored.contains(MountTable.resolve(path)))
-                        .filter(path -> restored.contains(path) || !destinations.mentions(path))
+                        .filter(path -> restored.contains(path) || !landedElsewhere(path))
                         .toList();
         includes.choose(List.of(), Stream.concat(restored.stream(), others.stream()).toList());
     }

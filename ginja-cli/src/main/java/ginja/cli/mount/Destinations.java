@@ -41,6 +41,7 @@ public final class Destinations implements Places, AutoCloseable {
     private final Map<Path, NativeDisk> parents = new HashMap<>();
 
     private Map<String, String> landings = Map.of();
+    private Runnable onFirstCheck = () -> {};
     private Runnable afterPublication = () -> {};
 
     /** {@code requireApart} refuses a place that overlaps the restored directory or the store. */
@@ -74,6 +75,8 @@ public final class Destinations implements Places, AutoCloseable {
                                                 .collect(Collectors.joining(", ")));
             }
         }
+        onFirstCheck.run();
+        onFirstCheck = () -> {};
         List<Path> taken = new ArrayList<>();
         found.forEach(
                 (origin, isDirectory) ->
@@ -135,10 +138,25 @@ public final class Destinations implements Places, AutoCloseable {
         afterPublication = action;
     }
 
+    /** It runs once the store's paths are known, which is before any takeover. */
+    void onFirstCheck(Runnable check) {
+        onFirstCheck = check;
+    }
+
     /** Whether a mapping reads from that path, or writes to it. */
     boolean mentions(Path path) {
         return mappings.entrySet().stream()
                 .anyMatch(it -> path.startsWith(it.getKey()) || path.startsWith(it.getValue()));
+    }
+
+    /** By where each of the store's mapped paths was, where it goes. */
+    Map<Path, Path> moves() {
+        Map<Path, Path> moves = new TreeMap<>();
+        for (String origin : origins.keySet()) {
+            placeOf(origin)
+                    .ifPresent(place -> moves.put(RawNames.toPath(origin), RawNames.toPath(place)));
+        }
+        return moves;
     }
 
     /** Says where each volume and included path has gone. */

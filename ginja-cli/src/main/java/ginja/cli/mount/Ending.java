@@ -56,7 +56,8 @@ public final class Ending {
             throw busy();
         }
         Protection.Drained drained = drain(patience);
-        if (!mount.tryUnmount()) {
+        // A user that came during the drain would keep a volume, but not the data directory.
+        if (mount.use().isPresent() || !mount.tryUnmount()) {
             throw busy();
         }
         return finish(drained, patience);
@@ -64,6 +65,10 @@ public final class Ending {
 
     /** One try at obeying a signal. Unlike the command, it leaves even if the store is down. */
     synchronized void terminate() {
+        // The wait for the database may be long, and a volume may go bare meanwhile.
+        if (!mount.isMounted()) {
+            followUnmount();
+        }
         if (outcome != null) {
             return;
         }
@@ -73,7 +78,7 @@ public final class Ending {
         }
         try {
             Protection.Drained drained = drain(DEFAULT_PATIENCE);
-            if (mount.tryUnmount()) {
+            if (mount.use().isEmpty() && mount.tryUnmount()) {
                 finish(drained, DEFAULT_PATIENCE);
             } else {
                 // Its user is out of sight, and draining is too dear to repeat at once.
@@ -154,8 +159,13 @@ public final class Ending {
     }
 
     private GinjaException busy() {
+        String use = mount.use().orElse(mountpoint + ", or one of its volumes, is in use");
+        if (!mount.isDataDirectoryMounted()) {
+            return new GinjaException(
+                    "%s, and %s is already uncovered".formatted(use, mountpoint),
+                    "start no database there, as it would run unprotected; the mount ends once that use does");
+        }
         return new GinjaException(
-                mount.use().orElse(mountpoint + ", or one of its volumes, is in use"),
-                "stop the database first: without the mount it would run unprotected");
+                use, "stop the database first: without the mount it would run unprotected");
     }
 }

@@ -111,7 +111,8 @@ final class Includes {
                         first.run();
                     }
                     for (platform.sleep(POLL); !closed; platform.sleep(POLL)) {
-                        ship(running, refresh(running.disk()), false);
+                        // The log ships by itself. A flush would image a tool's half-done work.
+                        refresh(running.disk());
                     }
                 });
     }

@@ -60,6 +60,11 @@ record Ties(String id, long generation, Map<RelativePath, String> places) {
         if (mark.filter(it -> it.id.equals(id) && it.places.containsKey(volume.path())).isEmpty()) {
             return Optional.of("is not the directory that was protected there");
         }
+        // A mount that crashed before it wrote the list leaves a mark one ahead, and no more.
+        if (mark.get().generation > generation + 1) {
+            return Optional.of(
+                    "is newer than the data directory, which is an older copy of itself");
+        }
         return Optional.of("is an older copy of itself")
                 .filter(older -> mark.get().generation < generation);
     }

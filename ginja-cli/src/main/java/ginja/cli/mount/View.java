@@ -25,6 +25,9 @@ final class View implements Disk {
             return false;
         }
 
+        /** It may refuse the file. */
+        default void creating(RelativePath path) {}
+
         default void making(RelativePath path, String target, Runnable change) {
             change.run();
         }
@@ -74,6 +77,7 @@ final class View implements Disk {
 
     @Override
     public OpenFile create(RelativePath path, int permissions, Owner owner) {
+        links.creating(path);
         return disk(usable(path)).create(at(path), permissions, owner);
     }
 

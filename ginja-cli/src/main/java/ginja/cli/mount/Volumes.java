@@ -165,6 +165,23 @@ final class Volumes implements View.Links {
         return tree.volumes().containsKey(path);
     }
 
+    /** A server that would write beneath a volume's mount does not start. */
+    @Override
+    public void creating(RelativePath path) {
+        if (!Engines.isServerLock(path)) {
+            return;
+        }
+        for (Held one : held) {
+            RelativePath link = one.volume.path();
+            if (Volume.isLinked(link) && leadsToVolume(link)) {
+                Bypass.refuseServer(
+                        Objects.requireNonNull(one.mount),
+                        one.directory.path(),
+                        main.disk().readLink(link));
+            }
+        }
+    }
+
     /** A directory that cannot be taken gets a plain link, which the processor then reports. */
     @Override
     public void making(RelativePath path, String target, Runnable change) {
@@ -320,6 +337,7 @@ final class Volumes implements View.Links {
             requireTheDatabases(one);
             requireNoHardLinks(one);
             cover(one);
+            Bypass.requireNone(Objects.requireNonNull(one.mount), place.get(), target);
             Objects.requireNonNull(ties).mark(one.volume);
             held.add(one);
             list();

@@ -34,6 +34,10 @@ final class Inventory {
     private final NavigableMap<RelativePath, Boolean> redo = new TreeMap<>();
 
     private final NavigableMap<RelativePath, Boolean> undo = new TreeMap<>();
+
+    /** Each says which logs count, and a restore with no map has room for one of a name. */
+    private final NavigableMap<RelativePath, Boolean> indexes = new TreeMap<>();
+
     private final NavigableMap<RelativePath, Boolean> encrypted = new TreeMap<>();
     private final NavigableMap<RelativePath, Hazard> links = new TreeMap<>();
     private final Disk disk;
@@ -71,6 +75,7 @@ final class Inventory {
     void refresh(RelativePath path) {
         DataDirectory.removeSubtree(redo, path);
         DataDirectory.removeSubtree(undo, path);
+        DataDirectory.removeSubtree(indexes, path);
         DataDirectory.removeSubtree(encrypted, path);
         DataDirectory.removeSubtree(links, path);
         if (disk.find(path).isPresent()) {
@@ -94,6 +99,7 @@ final class Inventory {
         List<Hazard> hazards = new ArrayList<>(links.values());
         twice(redo.navigableKeySet(), path -> "").ifPresent(hazards::add);
         twice(undo.navigableKeySet(), RelativePath::name).ifPresent(hazards::add);
+        twice(indexes.navigableKeySet(), RelativePath::name).ifPresent(hazards::add);
         if (isRedoOff()) {
             hazards.add(Hazard.REDO_OFF);
         }
@@ -195,6 +201,10 @@ final class Inventory {
                     new Hazard(
                             path + " points to a tablespace outside the data directory",
                             "copy that table into one with no DATA DIRECTORY, and drop it"));
+        }
+        if (name.equals(Layout.ARIA_CONTROL.raw())
+                || (name.endsWith(".index") && path.isIn(DataDirectory.VOLUMES))) {
+            indexes.put(path, true);
         }
         if (Layout.isUndo(name) || UNDO_TRUNCATION.matcher(name).matches()) {
             undo.put(path, true);

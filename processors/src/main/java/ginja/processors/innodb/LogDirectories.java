@@ -5,10 +5,13 @@ import ginja.core.disk.Volume;
 import ginja.core.processor.Relocation;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.regex.Pattern;
 
 /**
@@ -28,6 +31,10 @@ final class LogDirectories {
     private final Relocation files;
     private final Path directory;
     private final Map<Relocation.Part, List<RelativePath>> volumes = new LinkedHashMap<>();
+
+    /** By their names, the logs that an index names. */
+    private final Map<String, Set<RelativePath>> listed = new HashMap<>();
+
     private final List<String> notes = new ArrayList<>();
 
     private LogDirectories(Relocation files, Path directory) {
@@ -57,10 +64,20 @@ final class LogDirectories {
         List<String> corrected = new ArrayList<>();
         Optional<String> stray = Optional.empty();
         for (String line : lines) {
+            boolean outside = line.startsWith("/") || line.startsWith("../");
+            Optional<RelativePath> log =
+                    outside
+                            ? stored(line, list)
+                            : Optional.of(line.replaceFirst("^\\./", ""))
+                                    .filter(it -> !it.isEmpty() && RelativePath.isValid(it))
+                                    .map(RelativePath::of);
+            log.filter(files::exists)
+                    .ifPresent(
+                            path ->
+                                    listed.computeIfAbsent(path.name(), name -> new HashSet<>())
+                                            .add(path));
             Optional<String> moved =
-                    line.startsWith("/") || line.startsWith("../")
-                            ? stored(line, list).map(path -> newName(line, path))
-                            : Optional.of(line);
+                    outside ? log.map(path -> newName(line, path)) : Optional.of(line);
             corrected.add(moved.orElse(line));
             if (moved.isEmpty() && !RelativePath.display(line).startsWith(directory + "/")) {
                 stray = stray.or(() -> Optional.of(line));
@@ -133,7 +150,7 @@ final class LogDirectories {
                 if (files.exists(path)) {
                     files.move(path.parent(), Layout.REDO_FOLDER);
                 }
-            } else if (isLog(path.name())) {
+            } else if (isLog(path.name()) && !isCopy(path, held)) {
                 files.move(path, Layout.local(path));
                 if (Layout.isBinlogIndex(path.name())) {
                     String name = RelativePath.display(path.name());
@@ -144,6 +161,14 @@ final class LogDirectories {
         notes.add(
                 "start the server without the options that name %s, or it will use the files that are there%s"
                         .formatted(origin, options));
+    }
+
+    /** Such as one in a folder of old logs, which must not take the live one's place. */
+    private boolean isCopy(RelativePath path, List<RelativePath> held) {
+        if (path.name().startsWith("aria_log.")) {
+            return !held.contains(path.parent().resolve(Layout.ARIA_CONTROL.raw()));
+        }
+        return !listed.getOrDefault(path.name(), Set.of(path)).contains(path);
     }
 
     private static boolean isLog(String name) {

@@ -38,6 +38,12 @@ record Hazard(String problem, String remedy) {
                 "put it back, or recover from the store into an empty directory");
     }
 
+    static Hazard unlinked(RelativePath link) {
+        return new Hazard(
+                "the link %s has been removed, but its tablespace was not dropped".formatted(link),
+                "put the link back; if you meant it, stop the server, and mount anew");
+    }
+
     static Hazard replaced(String protectedIdentity, String identity) {
         return new Hazard(
                 "the cluster %s has replaced %s, which the store holds"

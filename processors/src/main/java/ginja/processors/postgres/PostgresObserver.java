@@ -30,6 +30,7 @@ final class PostgresObserver implements Observer {
     private final Events events;
     private final ServerWatch server;
     private final FsyncWatch fsync;
+    private final TablespaceWatch tablespaces;
     private final Mutex mutex;
     private final NavigableMap<RelativePath, Hazard> pathHazards;
     private Standing.Activity activity = Standing.Activity.STOPPED;
@@ -50,6 +51,7 @@ final class PostgresObserver implements Observer {
         this.events = events;
         this.server = new ServerWatch(disk::read);
         this.fsync = new FsyncWatch(platform);
+        this.tablespaces = new TablespaceWatch(disk);
         this.mutex = platform.newMutex();
         this.pathHazards = Hazard.among(disk);
 
@@ -60,7 +62,9 @@ final class PostgresObserver implements Observer {
     public void nameChanged(RelativePath path) {
         if (Layout.isData(path) || Layout.SIGNALS.contains(path)) {
             Optional<FileStatus> status = disk.find(path);
-            Optional<Hazard> hazard = status.flatMap(found -> Hazard.at(disk, path, found));
+            Optional<Hazard> hazard =
+                    status.flatMap(found -> Hazard.at(disk, path, found))
+                            .or(() -> tablespaces.nameChanged(path));
             boolean essential = status.isEmpty() && Layout.ESSENTIALS.contains(path);
             mutex.run(
                     () ->

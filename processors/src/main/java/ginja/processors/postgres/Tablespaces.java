@@ -21,6 +21,11 @@ public final class Tablespaces {
         return path.equals(Layout.WAL) || isTablespace(path);
     }
 
+    /** Whether a server makes this file before it follows any of those links. */
+    public static boolean isServerLock(RelativePath path) {
+        return path.equals(Layout.PID_FILE);
+    }
+
     public static List<RelativePath> volumeLinks(Disk disk) {
         return Stream.concat(
                         Stream.of(Layout.WAL),
@@ -49,7 +54,7 @@ public final class Tablespaces {
         return "../" + INSIDE.resolve(link.name()).raw();
     }
 
-    private static boolean isTablespace(RelativePath path) {
+    static boolean isTablespace(RelativePath path) {
         return path.isIn(LINKS) && path.parent().equals(LINKS) && path.name().matches("\\d+");
     }
 
