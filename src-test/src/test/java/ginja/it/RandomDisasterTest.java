@@ -25,7 +25,7 @@ import org.junit.jupiter.api.Tag;
 class RandomDisasterTest {
     private static final int DISASTERS = 2;
 
-    @OnEachVersion
+    @OnEachVersion(always = true)
     void noCommitIsLostAtSafetyOne(PostgresVersion version, Lab lab) {
         assertThat(losses(version, lab, Duration.ofMillis(10), "--safety=1")).containsOnly(0L);
     }

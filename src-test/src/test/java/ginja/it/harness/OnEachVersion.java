@@ -5,11 +5,14 @@ import java.lang.annotation.Retention;
 import java.lang.annotation.RetentionPolicy;
 import java.lang.annotation.Target;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ArgumentsSource;
 
 /** A test that takes each {@link PostgresVersion} under test as its first parameter. */
 @Target(ElementType.METHOD)
 @Retention(RetentionPolicy.RUNTIME)
 @ParameterizedTest(name = "{0}")
-@MethodSource("ginja.it.harness.PostgresVersion#all")
-public @interface OnEachVersion {}
+@ArgumentsSource(Versions.class)
+public @interface OnEachVersion {
+    /** Whether the quick suite, too, runs it on every version. */
+    boolean always() default false;
+}
