@@ -22,7 +22,11 @@ public final class RootChain {
         Optional<Long> later =
                 store.list("0", afterEpoch, 1).stream()
                         .findFirst()
-                        .flatMap(object -> Keys.epoch(object.key()));
+                        // A store with real directories lists the epoch's own first.
+                        .flatMap(
+                                object ->
+                                        Keys.epoch(object.key())
+                                                .or(() -> Keys.epoch(object.key() + "/db/")));
         if (later.isPresent()) {
             newest = read(Math.max(later.get(), newestIndex()));
         }

@@ -62,6 +62,19 @@ class GcsFaultTest extends CloudFaultContract {
     }
 
     @Test
+    void aPolicyThatForbidsAWriteIsNotATakenKey() {
+        always(
+                Fault.answer(
+                        412,
+                        JSON,
+                        "{'error': {'message': 'no keys', 'errors': [{'reason': 'orgPolicyConstraintFailed'}]}}"
+                                .replace('\'', '"')));
+
+        assertThat(failureOf(REFUSED, () -> store.create("key/1", new byte[1])))
+                .hasMessageContaining("a policy of the organization forbids it (no keys)");
+    }
+
+    @Test
     void oneRefusedOrUnansweredKeyFailsABatchDelete() {
         String part =
                 "--b\r\nContent-Type: application/http\r\n\r\nHTTP/1.1 %s\r\n"

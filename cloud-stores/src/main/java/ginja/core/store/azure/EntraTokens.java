@@ -7,6 +7,8 @@ import com.azure.core.http.HttpHeaderName;
 import com.azure.core.http.HttpPipelineCallContext;
 import com.azure.core.http.policy.HttpPipelineSyncPolicy;
 import com.azure.identity.DefaultAzureCredentialBuilder;
+import ginja.core.platform.SystemPlatform;
+import ginja.core.platform.Task;
 import ginja.core.store.StoreException;
 import ginja.core.store.http.RequestFailures;
 import ginja.core.store.transport.Transport;
@@ -23,6 +25,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class EntraTokens extends HttpPipelineSyncPolicy {
     private static final Duration RENEW_BEFORE = Duration.ofMinutes(2);
+    private static final Duration SIGN_IN_LIMIT = Duration.ofSeconds(40);
     private static final Pattern ERROR_CODE = Pattern.compile("AADSTS\\d+");
 
     private final String location;
@@ -50,10 +53,7 @@ final class EntraTokens extends HttpPipelineSyncPolicy {
                                     .httpClient(new AzureHttp(transport::send))
                                     .build();
                 }
-                token =
-                        chain.getTokenSync(
-                                new TokenRequestContext()
-                                        .addScopes("https://storage.azure.com/.default"));
+                token = signIn(chain);
             } catch (RuntimeException e) {
                 // The chain remembers its choice, and a new one reads its files again.
                 chain = null;
@@ -63,7 +63,27 @@ final class EntraTokens extends HttpPipelineSyncPolicy {
         return token.getToken();
     }
 
+    /** The SDK would wait for ever for an {@code az} that hangs. */
+    private AccessToken signIn(TokenCredential credential) {
+        Task<AccessToken> asked =
+                Task.start(
+                        new SystemPlatform(),
+                        "sign-in",
+                        () ->
+                                credential.getTokenSync(
+                                        new TokenRequestContext()
+                                                .addScopes("https://storage.azure.com/.default")));
+        if (!asked.await(SIGN_IN_LIMIT)) {
+            throw new AzureFailures(location, "get a token for")
+                    .passing("the sign-in does not end", null);
+        }
+        return asked.join();
+    }
+
     private StoreException failure(RuntimeException e) {
+        if (e instanceof StoreException known) {
+            return known;
+        }
         if (RequestFailures.causedBy(e, UncheckedIOException.class).isPresent()) {
             return new AzureFailures(location, "get a token for").unanswered(e);
         }
@@ -72,11 +92,16 @@ final class EntraTokens extends HttpPipelineSyncPolicy {
             messages.append(cause.getMessage());
         }
         Matcher code = ERROR_CODE.matcher(messages);
+        boolean named = code.find();
+        if (token != null && !named) {
+            return new AzureFailures(location, "get a token for")
+                    .passing("the sign-in has failed", null);
+        }
         return new StoreException(
                 StoreException.Kind.REFUSED,
                 "found no credentials for "
                         + location
-                        + (code.find() ? " (the sign-in gave %s)".formatted(code.group()) : ""),
+                        + (named ? " (the sign-in gave %s)".formatted(code.group()) : ""),
                 "set AZURE_STORAGE_CONNECTION_STRING, AZURE_STORAGE_KEY or AZURE_STORAGE_SAS_TOKEN,"
                         + " or renew the identity or login that supplies them",
                 null);

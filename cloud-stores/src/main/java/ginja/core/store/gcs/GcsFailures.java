@@ -70,6 +70,12 @@ final class GcsFailures extends CloudFailures {
                             "the bucket does not exist",
                             "create the bucket, or correct its name or the endpoint",
                             null);
+            case 412 ->
+                    refused(
+                            "a policy of the organization forbids it (%s)"
+                                    .formatted(printable(message)),
+                            "change the bucket or that policy",
+                            null);
             default -> byStatus(status, message);
         };
     }

@@ -131,7 +131,7 @@ public final class GcsStore extends CloudStore {
 
     @Override
     protected boolean meansTaken(Answer answer) {
-        return answer.status() == 412;
+        return answer.status() == 412 && !answer.text().contains("orgPolicyConstraintFailed");
     }
 
     @Override

@@ -31,6 +31,7 @@ final class GoogleTokens {
     private final String location;
     private final Path file;
     private final boolean mayAskTheMachine;
+    private boolean hasHadToken;
 
     private @Nullable GoogleCredentials credentials;
     private FileVersion fileVersion = FileVersion.ABSENT;
@@ -64,8 +65,11 @@ final class GoogleTokens {
         }
         try {
             credentials.refreshIfExpired();
+            hasHadToken = true;
         } catch (IOException | RuntimeException e) {
-            throw credentials instanceof ComputeEngineCredentials ? notFound() : notRenewed(e);
+            throw credentials instanceof ComputeEngineCredentials && !hasHadToken
+                    ? notFound()
+                    : notRenewed(e);
         }
         Map<String, String> headers = new HashMap<>();
         headers.put(
