@@ -70,6 +70,11 @@ public interface Processor {
         return Optional.empty();
     }
 
+    /** Empty for an engine that can start only once its standby is promoted. */
+    default Optional<HotStandby> hotStandby() {
+        return Optional.empty();
+    }
+
     /** The file without which the engine will not start. A restore puts it in place last. */
     Optional<RelativePath> startFile();
 }
