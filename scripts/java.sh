@@ -68,7 +68,7 @@ launch() {
     # This much heap holds an image beside the commit queue, so it grows only with the number of files.
     [[ ${GINJA_JAVA_OPTS:-} =~ -Xm|HeapSize|RAM ]] || flags+=(-Xms112m -Xmn24m)
     flags+=(-XX:MinHeapFreeRatio=20 -XX:MaxHeapFreeRatio=40 -XX:-ShrinkHeapInSteps -XX:MetaspaceSize=96m)
-    if asks_for_help "$@" || [[ ${1:-help} =~ ^(status|flush|mark|on-outage|unmount|help)$ ]]; then
+    if asks_for_help "$@" || [[ ${1:-help} =~ ^(status|flush|mark|on-outage|promote|unmount|help)$ ]]; then
         archive_classes_if_stale "$jar" "$archive"
         # Java ignores an archive that no longer fits, but would say so on standard output.
         [[ ! -s $archive ]] || flags+=("-XX:SharedArchiveFile=$archive" '-Xlog:cds*=off' -Xlog:class+path=off)

@@ -9,7 +9,9 @@ import ginja.cli.command.MarkCommand;
 import ginja.cli.command.MountCommand;
 import ginja.cli.command.OnOutageCommand;
 import ginja.cli.command.PassphraseCommand;
+import ginja.cli.command.PromoteCommand;
 import ginja.cli.command.RestoreCommand;
+import ginja.cli.command.StandbyCommand;
 import ginja.cli.command.StatusCommand;
 import ginja.cli.command.UnmountCommand;
 import ginja.cli.config.Configuration;
@@ -61,6 +63,8 @@ public final class Main {
                     ListCommand.class,
                     LogCommand.class,
                     RestoreCommand.class,
+                    StandbyCommand.class,
+                    PromoteCommand.class,
                     GcCommand.class,
                     VerifyCommand.class,
                     PassphraseCommand.class,
@@ -68,7 +72,11 @@ public final class Main {
                     CommandLine.HelpCommand.class);
 
     private static final List<Class<?>> MOVERS_OF_DATA =
-            List.of(MountCommand.class, RestoreCommand.class, VerifyCommand.class);
+            List.of(
+                    MountCommand.class,
+                    StandbyCommand.class,
+                    RestoreCommand.class,
+                    VerifyCommand.class);
 
     @Option(
             names = "--config",

@@ -47,7 +47,9 @@ class ConfigurationTest {
     }
 
     private static Limits limits(CommandLine.Model.CommandSpec command) {
-        return ((LimitOptions) command.mixins().get("limits").userObject()).limits();
+        return ((LimitOptions)
+                        command.mixins().get("protection").mixins().get("limits").userObject())
+                .limits();
     }
 
     @Test

@@ -26,6 +26,7 @@ public final class FuseMount {
     private final UseCount callers = new UseCount(this::closeLeftovers);
     private volatile @Nullable PassThrough served;
     private volatile boolean stopped;
+    private volatile boolean caching = true;
 
     private FuseMount(Path mountpoint, Descriptor connection, String device) {
         this.mountpoint = mountpoint;
@@ -63,6 +64,14 @@ public final class FuseMount {
             throw new IllegalStateException(mountpoint + " is already being served");
         }
         served = new PassThrough(disk, files, links);
+    }
+
+    /**
+     * While it is off, the kernel keeps no name or attribute, so files may change beneath the
+     * mount.
+     */
+    public void setCaching(boolean on) {
+        caching = on;
     }
 
     /**
@@ -120,7 +129,8 @@ public final class FuseMount {
     }
 
     private void start(Libfuse library) {
-        Session session = new Session(library, connection, files, links, this::target);
+        Session session =
+                new Session(library, connection, files, links, this::target, () -> caching);
         Runnable onEnd =
                 () -> {
                     callers.close();

@@ -23,6 +23,7 @@ record Reply(long vectors) {
         }
     }
 
+    private static final int ENTRY_VALID_SECONDS = 16;
     private static final int MODE = 60;
     private static final int LINKS = 64;
 
@@ -54,6 +55,11 @@ record Reply(long vectors) {
 
     void forbidCachingAttributes(Layout layout) {
         MEMORY.putLong(body() + layout.validSeconds, 0);
+    }
+
+    void forbidCachingEntry() {
+        MEMORY.putLong(body() + ENTRY_VALID_SECONDS, 0);
+        forbidCachingAttributes(Layout.ENTRY);
     }
 
     private long header() {

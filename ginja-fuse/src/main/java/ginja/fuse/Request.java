@@ -16,6 +16,9 @@ final class Request implements AutoCloseable {
     static final int GETATTR = 3;
     static final int SETATTR = 4;
     static final int READLINK = 5;
+    static final int SYMLINK = 6;
+    static final int MKNOD = 8;
+    static final int MKDIR = 9;
     static final int LINK = 13;
     static final int OPEN = 14;
     static final int READ = 15;

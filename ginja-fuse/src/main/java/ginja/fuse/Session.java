@@ -2,6 +2,7 @@ package ginja.fuse;
 
 import ginja.core.disk.DiskException;
 import java.util.List;
+import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 
 /**
@@ -28,6 +29,7 @@ final class Session implements AutoCloseable {
     private final OpenFiles files;
     private final HardLinks links;
     private final Supplier<PassThrough> target;
+    private final BooleanSupplier caching;
     private final Arena arena = new Arena();
     private final Callbacks callbacks = new Callbacks();
     private final long channel;
@@ -39,7 +41,9 @@ final class Session implements AutoCloseable {
             Descriptor connection,
             OpenFiles files,
             HardLinks links,
-            Supplier<PassThrough> target) {
+            Supplier<PassThrough> target,
+            BooleanSupplier caching) {
+        this.caching = caching;
         this.library = library;
         this.connection = connection;
         this.files = files;
@@ -97,6 +101,9 @@ final class Session implements AutoCloseable {
     private void amend(Request request, Reply reply) {
         if (reply.errno() == 0) {
             noteSuccess(request, reply);
+            if (!caching.getAsBoolean()) {
+                forbidCaching(request, reply);
+            }
         } else if (reply.errno() == DiskException.ENOENT && hasLostItsName(request)) {
             // A rename may have replaced the file. ESTALE makes the kernel look the name up again.
             reply.setErrno(Errno.ESTALE);
@@ -117,6 +124,21 @@ final class Session implements AutoCloseable {
                     files.bind(created, reply.node());
                 }
             }
+            default -> {}
+        }
+    }
+
+    private static void forbidCaching(Request request, Reply reply) {
+        switch (request.opcode()) {
+            case Request.LOOKUP,
+                    Request.SYMLINK,
+                    Request.MKNOD,
+                    Request.MKDIR,
+                    Request.LINK,
+                    Request.CREATE ->
+                    reply.forbidCachingEntry();
+            case Request.GETATTR, Request.SETATTR ->
+                    reply.forbidCachingAttributes(Reply.Layout.ATTRIBUTES);
             default -> {}
         }
     }

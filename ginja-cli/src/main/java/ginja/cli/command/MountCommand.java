@@ -2,12 +2,7 @@ package ginja.cli.command;
 
 import ginja.cli.config.CoverOptions;
 import ginja.cli.config.DeltaOptions;
-import ginja.cli.config.LimitOptions;
-import ginja.cli.config.ListenAddress;
 import ginja.cli.config.MapOptions;
-import ginja.cli.config.Quantities.Dollars;
-import ginja.cli.config.QuorumOptions;
-import ginja.cli.config.Rate;
 import ginja.cli.config.StoreOptions;
 import ginja.cli.config.TargetOptions;
 import ginja.cli.cost.BillMeter;
@@ -19,11 +14,8 @@ import ginja.cli.mount.Directories;
 import ginja.cli.mount.MountProcess;
 import ginja.cli.mount.WorkingDirectory;
 import ginja.cli.output.ProgressDisplay;
-import ginja.core.GinjaException;
 import ginja.core.UsageException;
 import ginja.core.disk.DataDirectory;
-import ginja.core.format.KeyObject;
-import ginja.core.log.Limits;
 import ginja.core.mount.Boot;
 import ginja.core.mount.Reboot;
 import ginja.core.mount.Recovery;
@@ -32,15 +24,9 @@ import ginja.core.mount.Startup;
 import ginja.core.platform.Platform;
 import ginja.core.platform.SystemPlatform;
 import ginja.core.restore.Target;
-import ginja.core.store.RetryingStore;
 import ginja.fuse.MountTable;
-import ginja.fuse.SystemAccounts;
 import ginja.processors.Engines;
-import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Duration;
-import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.stream.Stream;
@@ -80,52 +66,11 @@ public final class MountCommand implements Callable<Integer> {
 
     @Mixin StoreOptions store;
 
-    @Mixin QuorumOptions quorum;
-    @Mixin LimitOptions limits;
+    @Mixin ProtectionOptions protection;
     @Mixin TargetOptions past;
     @Mixin DeltaOptions delta;
     @Mixin CoverOptions cover;
     @Mixin MapOptions map;
-    @Mixin PriceOptions prices;
-
-    @Option(
-            names = "--budget",
-            paramLabel = "DOLLARS",
-            description =
-                    "Stretch batches to keep a month's bill within this, as far as the safety limits allow.")
-    @Nullable Dollars budget;
-
-    @Option(
-            names = "--retain",
-            paramLabel = "TIME",
-            description =
-                    "Keep every instant this far back restorable; 0 keeps only the latest state (default: as the store says, 7d at first).")
-    @Nullable Duration retain;
-
-    @Option(
-            names = "--image-every",
-            paramLabel = "TIME",
-            description = "Upload changed pages this often; 0 is every checkpoint (default: 1h).")
-    Duration imageEvery = Duration.ofHours(1);
-
-    @Option(
-            names = "--upload-limit",
-            paramLabel = "RATE",
-            description =
-                    "The most bandwidth for images, such as 10MB/s or 80Mbit/s. The log is never held back.")
-    Rate uploadLimit = Rate.UNLIMITED;
-
-    @Option(
-            names = "--metrics",
-            paramLabel = "[HOST:]PORT",
-            description =
-                    "Serve Prometheus metrics at /metrics; on loopback, unless a host is given.")
-    @Nullable ListenAddress metrics;
-
-    @Option(
-            names = "--online",
-            description = "Let the database run, unprotected, while a first image uploads.")
-    boolean online;
 
     @Option(
             names = "--take-over",
@@ -138,9 +83,6 @@ public final class MountCommand implements Callable<Integer> {
             description = "Keep the files here, in place of under the mount.")
     @Nullable Path data;
 
-    @Option(names = "--no-fencing", description = "Accept a store that lacks conditional create.")
-    boolean noFencing;
-
     @Option(
             names = "--processor",
             paramLabel = "ENGINE",
@@ -151,16 +93,13 @@ public final class MountCommand implements Callable<Integer> {
     public Integer call() {
         checkUsage();
         Target target = past.target(System.err);
-        Limits chosen = limits.limits();
+
         Optional<Engines.Kind> kind = Optional.ofNullable(engine).map(Engines.Kind::parse);
         Platform platform = new SystemPlatform();
-        List<RetryingStore> stores = store.connect(platform, !noFencing);
-        prices.check(store.urls());
-        int needed = quorum.quorum(stores.size());
-        String passphrase = store.passphrase();
+        ProtectionOptions.Prepared prepared = protection.prepare(platform, store);
         Path place = MountTable.resolve(mountpoint);
         Path files = data == null ? place : MountTable.resolve(data);
-        Monitor monitor = Monitor.start(metrics, platform, place);
+        Monitor monitor = protection.monitor(platform, place);
         Directories.prepareMount(store.urls(), place, files, reboot || auto || delta.isGiven());
         boolean mayRestore = recover || (auto && takeOver);
         ProgressDisplay progress = new ProgressDisplay();
@@ -180,38 +119,17 @@ public final class MountCommand implements Callable<Integer> {
                 coverage.open(!boot);
             }
             Setup setup =
-                    new Setup(
-                            platform,
-                            stores,
-                            needed,
-                            quorum.onOutage(),
+                    prepared.setup(
                             coverage.disk(),
-                            files.toString(),
-                            new SystemAccounts(),
-                            hostName(),
+                            files,
                             new Engines(place, kind, coverage.includedNames()),
-                            passphrase,
-                            KeyObject.Cost.DEFAULT,
-                            chosen,
-                            uploadLimit.limit(platform),
-                            imageEvery,
-                            retain,
-                            online,
                             progress);
-            BillMeter meter = new BillMeter(setup, () -> prices.of(store.urls()));
-            MountProcess process =
-                    new MountProcess(
-                            setup, place, directory, coverage, progress, meter, keeper(meter));
+            MountProcess process = protection.process(setup, store, place, directory, coverage, progress);
             monitor.watch(process::figures);
             return process.run(coverage.admit(check(setup, target, files)), takeOver);
         }
     }
 
-    private @Nullable BudgetKeeper keeper(BillMeter meter) {
-        return budget == null
-                ? null
-                : new BudgetKeeper(budget.usd(), prices.of(store.urls()), meter);
-    }
 
     private void checkUsage() {
         if (Stream.of(boot, reboot, recover, auto).filter(given -> given).count() != 1) {
@@ -261,15 +179,6 @@ public final class MountCommand implements Callable<Integer> {
             throw new UsageException(
                     "a boot needs a passphrase, or --no-encryption",
                     "set GINJA_PASSPHRASE, or use --passphrase-file; keep a copy off this machine, as nothing can be restored without it");
-        }
-    }
-
-    /** From the kernel, because a look-up could hang where the network is broken. */
-    private static String hostName() {
-        try {
-            return Files.readString(Path.of("/proc/sys/kernel/hostname")).strip();
-        } catch (IOException e) {
-            throw new GinjaException("cannot read this machine's name", "mount /proc", e);
         }
     }
 }

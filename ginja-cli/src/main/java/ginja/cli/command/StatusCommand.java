@@ -3,6 +3,7 @@ package ginja.cli.command;
 import ginja.cli.control.ControlClient;
 import ginja.cli.control.Reply;
 import ginja.cli.control.Request;
+import ginja.cli.control.StandbyReport;
 import ginja.cli.control.StatusReport;
 import ginja.cli.control.StoreReport;
 import ginja.cli.output.Text;
@@ -39,6 +40,17 @@ public final class StatusCommand implements Callable<Integer> {
         status.reasons().forEach(reason -> line("because", reason));
         status.errors().forEach(error -> line("error", error));
         status.warnings().forEach(warning -> line("warning", warning));
+        StandbyReport standby = status.standby();
+        if (standby != null) {
+            line("follows", "%s, epoch %d".formatted(standby.store(), standby.epoch()));
+            line("lag", "%.1f s".formatted(standby.lagSeconds()));
+            line(
+                    "last record",
+                    standby.lastRecord() == null
+                            ? "none"
+                            : Text.time(Instant.parse(standby.lastRecord())));
+            return;
+        }
         line(
                 "at risk",
                 "%d commits, %.1f s (safety %d, batch %d%s)"

@@ -94,10 +94,15 @@ public final class StoreOptions {
      */
     public <T> T read(Target target, Function<Repository, T> work) {
         Platform platform = new SystemPlatform();
+        List<RetryingStore> stores = connect(platform, true);
+        String passphrase = passphrase();
         Sources sources =
                 new Sources(
                         platform,
-                        Holding.survey(platform, connect(platform, true), passphrase()),
+                        Holding.survey(
+                                platform,
+                                stores,
+                                store -> Repository.open(store, platform, passphrase)),
                         target);
         sources.unread().forEach(Text::warn);
         T result =

@@ -13,6 +13,7 @@ public record Request(Verb verb, long timeoutMillis, String mark) {
         REMOVE_MARK,
         BLOCK_ON_OUTAGE,
         CONTINUE_ON_OUTAGE,
+        PROMOTE,
         UNMOUNT
     }
 }

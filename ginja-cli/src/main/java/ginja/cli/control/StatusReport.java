@@ -8,6 +8,7 @@ import ginja.core.format.RootEntry;
 import ginja.core.log.Pace;
 import ginja.core.mount.Health;
 import ginja.core.mount.Setup;
+import ginja.core.mount.Standby;
 import ginja.core.mount.StoreHealth;
 import java.time.Duration;
 import java.util.List;
@@ -51,7 +52,8 @@ public record StatusReport(
         double retainSeconds,
         long gcPasses,
         long gcObjects,
-        long gcBytes) {
+        long gcBytes,
+        @Nullable StandbyReport standby) {
 
     public record Page(String file, long offset) {}
 
@@ -99,16 +101,38 @@ public record StatusReport(
                 head.map(entry -> Text.seconds(entry.retention().window())).orElse(0.0),
                 first.map(epoch -> epoch.collection().passes()).orElse(0L),
                 first.map(epoch -> epoch.collection().objects()).orElse(0L),
-                first.map(epoch -> epoch.collection().bytes()).orElse(0L));
+                first.map(epoch -> epoch.collection().bytes()).orElse(0L),
+                null);
     }
 
     /** Before the mount is the store's writer. */
     public static StatusReport starting(Setup setup) {
+        return notWriting(
+                setup, "unprotected", List.of("the mount is not ready yet"), List.of(), null);
+    }
+
+    public static StatusReport ofStandby(Setup setup, Standby.Figures figures) {
+        return notWriting(
+                setup,
+                figures.problem() == null ? "standby" : "behind",
+                Stream.ofNullable(figures.problem()).toList(),
+                Stream.ofNullable(figures.unarmed())
+                        .map(why -> "it would not fail over: " + why)
+                        .toList(),
+                StandbyReport.of(figures));
+    }
+
+    private static StatusReport notWriting(
+            Setup setup,
+            String state,
+            List<String> reasons,
+            List<String> warnings,
+            @Nullable StandbyReport standby) {
         return new StatusReport(
-                "unprotected",
-                List.of("the mount is not ready yet"),
+                state,
+                reasons,
                 setup.stores().stream().flatMap(store -> store.errors().stream()).toList(),
-                List.of(),
+                warnings,
                 List.of(),
                 setup.location(),
                 List.of(),
@@ -138,12 +162,13 @@ public record StatusReport(
                 0,
                 0,
                 0,
-                0);
+                0,
+                standby);
     }
 
     public int exitCode() {
         return switch (state) {
-            case "protected" -> Exit.DONE;
+            case "protected", "standby" -> Exit.DONE;
             case "fenced" -> Exit.FENCED;
             default -> Exit.FAILED;
         };

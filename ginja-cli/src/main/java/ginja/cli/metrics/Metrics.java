@@ -3,6 +3,7 @@ package ginja.cli.metrics;
 import ginja.cli.output.Text;
 import ginja.core.format.RootEntry;
 import ginja.core.log.Latencies;
+import ginja.core.mount.Standby;
 import ginja.core.mount.StoreHealth;
 import ginja.core.store.RetryingStore;
 import io.prometheus.metrics.model.snapshots.ClassicHistogramBuckets;
@@ -45,10 +46,13 @@ final class Metrics {
         Metrics metrics = new Metrics();
         metrics.addProcess(reading);
         metrics.addMount(reading.mount());
+        Stream.ofNullable(reading.mount().standby()).forEach(metrics::addStandby);
         for (StoreHealth store : reading.mount().stores()) {
             Labels labels = Labels.of("store", store.location());
             metrics.addRequests(labels, store);
-            metrics.addStanding(labels, store);
+            if (reading.mount().standby() == null) {
+                metrics.addStanding(labels, store);
+            }
             if (store.epoch() != null) {
                 metrics.addLog(labels, store.epoch());
                 metrics.addImages(labels, store.epoch());
@@ -113,6 +117,24 @@ final class Metrics {
                 "Pages that fail the database's own checksum.",
                 none,
                 mount.corruptPages());
+    }
+
+    private void addStandby(Standby.Figures standby) {
+        gauge(
+                "standby_lag_seconds",
+                "The age of the newest state that the standby is known to have.",
+                Labels.EMPTY,
+                Text.seconds(standby.lag()));
+        gauge(
+                "standby_silence_seconds",
+                "How long the primary has given no sign of life.",
+                Labels.EMPTY,
+                Text.seconds(standby.silence()));
+        counter(
+                "standby_restores",
+                "Restores, the first included.",
+                Labels.EMPTY,
+                standby.restores());
     }
 
     private void addRequests(Labels store, StoreHealth figures) {

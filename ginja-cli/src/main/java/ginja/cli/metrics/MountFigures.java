@@ -3,6 +3,7 @@ package ginja.cli.metrics;
 import ginja.core.log.OnOutage;
 import ginja.core.mount.Health;
 import ginja.core.mount.Setup;
+import ginja.core.mount.Standby;
 import ginja.core.mount.StoreHealth;
 import java.time.Duration;
 import java.util.List;
@@ -23,12 +24,13 @@ public record MountFigures(
         int warnings,
         int corruptPages,
         boolean continuesOnOutage,
-        List<StoreHealth> stores) {
+        List<StoreHealth> stores,
+        Standby.@Nullable Figures standby) {
     private static final String STARTING = "starting";
 
     static final List<String> STATES =
             Stream.concat(
-                            Stream.of(STARTING),
+                            Stream.of(STARTING, "standby", "behind"),
                             Stream.of(Health.State.values()).map(MountFigures::name))
                     .toList();
 
@@ -45,11 +47,25 @@ public record MountFigures(
                 health.warnings().size(),
                 health.corruptPages().size(),
                 health.log().onOutage() == OnOutage.CONTINUE,
-                health.stores());
+                health.stores(),
+                null);
     }
 
     static MountFigures starting(List<StoreHealth> stores) {
-        return new MountFigures(STARTING, 0, 0, Duration.ZERO, 0, 0, false, stores);
+        return new MountFigures(STARTING, 0, 0, Duration.ZERO, 0, 0, false, stores, null);
+    }
+
+    public static MountFigures ofStandby(Setup setup, Standby.Figures standby) {
+        return new MountFigures(
+                standby.problem() == null ? "standby" : "behind",
+                0,
+                0,
+                Duration.ZERO,
+                standby.unarmed() == null ? 0 : 1,
+                0,
+                false,
+                setup.stores().stream().map(StoreHealth::beforeMount).toList(),
+                standby);
     }
 
     private static String name(Health.State state) {

@@ -179,6 +179,10 @@ public final class Coverage implements AutoCloseable {
         main().introduceOwner();
     }
 
+    void setCaching(boolean on) {
+        main().setCaching(on);
+    }
+
     void catchUp(Duration patience) {
         includes.catchUp(patience);
     }

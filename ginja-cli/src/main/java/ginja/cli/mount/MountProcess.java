@@ -29,6 +29,7 @@ import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.Locale;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** The life of {@code ginja mount}, from its passed checks to its exit code. */
@@ -51,6 +52,7 @@ public final class MountProcess {
     private final @Nullable BudgetKeeper budget;
     private final CompletableFuture<Integer> exitCode = new CompletableFuture<>();
     private volatile boolean signalled;
+    private volatile @Nullable Following following;
     private volatile @Nullable Protection protection;
     private volatile @Nullable Ending ending;
 
@@ -76,6 +78,51 @@ public final class MountProcess {
         if (startup instanceof Recovery recovery && !takeOver) {
             RecoveryConsent.require(setup, recovery);
         }
+        return run(
+                () -> {
+                    Protection running =
+                            prepare(
+                                    () -> {
+                                        startup.notes().forEach(Text::warn);
+                                        return start(startup, takeOver);
+                                    });
+                    return serve(running, () -> mount.serve(running.disk()));
+                });
+    }
+
+    /** Follows the store, and goes on as a mount if it is promoted. */
+    public int run(Following standby) {
+        following = standby;
+        return run(
+                () -> {
+                    prepare(
+                            () -> {
+                                standby.restore();
+                                directory.keep();
+                                return standby;
+                            });
+                    try {
+                        return standby.follow(() -> signalled)
+                                .map(
+                                        running -> {
+                                            protection = running;
+                                            return serve(
+                                                    running,
+                                                    () ->
+                                                            platform.start(
+                                                                    "promotion",
+                                                                    () -> standby.finish(running)));
+                                        })
+                                .orElse(Reply.DONE);
+                    } catch (RuntimeException e) {
+                        standby.fail(e);
+                        mount.tryUnmount();
+                        throw e;
+                    }
+                });
+    }
+
+    private int run(Supplier<Reply> life) {
         // On a signal the JVM runs this hook, which holds it open until the mount has drained.
         Runtime.getRuntime()
                 .addShutdownHook(
@@ -89,7 +136,7 @@ public final class MountProcess {
             // Mounting comes first: it may fail, and from here on no database can slip under it.
             mount.mount(control.source());
             control.start(this::handle);
-            code = serve(prepare(startup, takeOver)).report();
+            code = life.get().report();
         } catch (RuntimeException e) {
             progress.silence();
             code = Exit.report(e);
@@ -102,17 +149,19 @@ public final class MountProcess {
     public MountFigures figures() {
         boolean ready = ending != null;
         Protection running = protection;
+        Following standby = following;
+        if (running == null && standby != null) {
+            return MountFigures.ofStandby(setup, standby.figures());
+        }
         return MountFigures.of(setup, running == null ? null : running.health(), ready);
     }
 
     /** Does all that comes before "ready". If that fails, it unmounts. */
-    private Protection prepare(Startup startup, boolean takeOver) {
+    private <T> T prepare(Supplier<T> start) {
         try {
             Directories.requireUnused(directory.path());
             mount.mountVolumes();
-            startup.notes().forEach(Text::warn);
-            Task<Protection> starting =
-                    Task.start(platform, "startup", () -> start(startup, takeOver));
+            Task<T> starting = Task.start(platform, "startup", start);
             while (!starting.await(POLL)) {
                 if (signalled) {
                     throw new GinjaException(
@@ -156,10 +205,10 @@ public final class MountProcess {
         return started;
     }
 
-    private Reply serve(Protection running) {
+    private Reply serve(Protection running, Runnable open) {
         Ending end = new Ending(platform, mountpoint, mount, running, directory);
         keepBudget(running);
-        mount.serve(running.disk());
+open.run();
         ending = end;
         Health health = running.health();
         System.out.println(readyLine(health));
@@ -214,6 +263,14 @@ public final class MountProcess {
 
     private Reply handle(Request request) {
         Protection running = protection;
+        Following standby = following;
+        if (standby != null && (running == null || request.verb() == Request.Verb.PROMOTE)) {
+            return standby.handle(request);
+        } else if (request.verb() == Request.Verb.PROMOTE) {
+            throw new GinjaException(
+                    mountpoint + " is a primary's mount, and no standby",
+                    "run this where ginja standby is running");
+        }
         if (request.verb() == Request.Verb.STATUS) {
             StatusReport status = StatusReport.starting(setup);
             if (running != null) {

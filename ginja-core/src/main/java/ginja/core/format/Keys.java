@@ -9,6 +9,7 @@ public final class Keys {
     public static final String KEY_PREFIX = "key/";
     public static final String FIRST_KEY = KEY_PREFIX + "0000000001";
     public static final String ROOT_PREFIX = "root/";
+    public static final String HEARTBEAT = "heartbeat";
 
     /** The highest number of a root entry, an epoch or an image. */
     public static final long MAX_NUMBER = 9_999_999_999L;

@@ -29,6 +29,7 @@ public record RootEntry(
      *
      * @param generation orders takeovers across several stores, whose indexes differ
      * @param recovery the generation of the last recovery that the files have been through, or 0
+     * @param heartbeat how often its writer gives a sign of life; 0 for never
      * @param branch null in the first epoch
      */
     public record Epoch(
@@ -39,10 +40,11 @@ public record RootEntry(
             UUID writer,
             String host,
             Instant started,
+            Duration heartbeat,
             @Nullable Branch branch) {
         void encode(ObjectWriter out) {
             peers.encode(out.putLong(number).putLong(generation).putLong(recovery));
-            out.putId(writer).putText(host).putTime(started);
+            out.putId(writer).putText(host).putTime(started).putLong(heartbeat.toMillis());
             out.putOptional(branch, Branch::encode);
         }
 
@@ -55,6 +57,7 @@ public record RootEntry(
                     in.getId(),
                     in.getText(),
                     in.getTime(),
+                    Duration.ofMillis(in.getLong(Long.MAX_VALUE)),
                     in.getOptional(Branch::decode));
         }
     }

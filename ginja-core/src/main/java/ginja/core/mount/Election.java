@@ -99,7 +99,12 @@ record Election(Setup setup, StateFile states) {
         return new Takeover(
                 repository,
                 new Takeover.Writer(
-                        writer, setup.host(), term.generation(), term.recovery(), peers),
+                        writer,
+                        setup.host(),
+                        term.generation(),
+                        term.recovery(),
+                        peers,
+                        setup.heartbeat()),
                 term.retain());
     }
 

@@ -14,6 +14,7 @@ import ginja.core.repository.Repository;
 import ginja.core.repository.RootWriter;
 import ginja.core.store.RetryingStore;
 import java.time.Duration;
+import java.util.Optional;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -33,6 +34,7 @@ final class Link {
     /** The count of changes at which the newest image is known to hold the files. */
     volatile long imagedAt;
 
+    private final Optional<Pulse> pulse;
     private final ImageBuilder builder;
     private final Platform platform;
     private final Mutex rivalCheckMutex;
@@ -69,11 +71,21 @@ final class Link {
                         () -> writer.figures().confirmedObjects(),
                         housekeeper::request);
         this.imager = parts.imagers().add(roots, log, builder, broken);
+        this.pulse =
+                setup.heartbeat().isZero()
+                        ? Optional.empty()
+                        : Optional.of(new Pulse(this, setup.heartbeat()));
     }
 
     void start(Processor processor, Observer observer) {
         imager.start(processor, observer);
+        pulse.ifPresent(Pulse::start);
         housekeeper.start(() -> unlessFenced(roots::expire));
+    }
+
+    /** For a mount that ends in good order. */
+    void sayFarewell() {
+        pulse.ifPresent(Pulse::end);
     }
 
     /** Asks the store whether a rival has taken over. The result waits briefly for its answer. */

@@ -59,6 +59,15 @@ record LocalState(
                 null);
     }
 
+    /** Marks a standby's copy, which no reboot may take for a primary. */
+    static LocalState standby(UUID family) {
+        return new LocalState(family, 0, NO_CLAIM.writer(), NO_CLAIM, null, true, null);
+    }
+
+    boolean isStandby() {
+        return recovering && repository.equals(NO_CLAIM.writer());
+    }
+
     LocalState withCeiling(long ceiling) {
         return new LocalState(
                 family,

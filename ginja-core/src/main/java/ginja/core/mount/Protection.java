@@ -105,12 +105,12 @@ public final class Protection implements AutoCloseable {
     }
 
     /** Serves with no store at all, and holds the election once enough of them answer. */
-    Protection serveUntilElected(Supplier<Reboot.Won> elect) {
+    Protection serveUntilElected(Supplier<Won> elect) {
         observe();
         inBackground(
                 "election",
                 () -> {
-                    Reboot.Won won =
+                    Won won =
                             replicas.get(0)
                                     .persistently(
                                             () -> unlessFenced(elect),
@@ -231,6 +231,7 @@ public final class Protection implements AutoCloseable {
             breakReason = broken == null ? breakReason : broken.reason();
         }
         if (shipped) {
+            links().forEach(Link::sayFarewell);
             replicas.stream()
                     .map(Replica::health)
                     .filter(store -> store.state() != StoreHealth.State.CURRENT)
@@ -307,7 +308,7 @@ public final class Protection implements AutoCloseable {
                         });
     }
 
-    private Reboot.Won unlessFenced(Supplier<Reboot.Won> elect) {
+    private Won unlessFenced(Supplier<Won> elect) {
         try {
             return elect.get();
         } catch (Election.StaleException e) {

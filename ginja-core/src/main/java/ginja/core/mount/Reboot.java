@@ -29,8 +29,6 @@ import java.util.function.Predicate;
 
 /** Goes on protecting the directory that last wrote to the stores. */
 public final class Reboot implements Startup {
-    /** An election that was won. */
-    record Won(Term term, List<Seat> seats) {}
 
     /** The newest image of a store that is the directory's own. */
     private record Newest(Manifest image, boolean clean) {}
@@ -49,6 +47,11 @@ public final class Reboot implements Startup {
         this.survey = survey;
         this.states = new StateFile(setup.disk(), setup.platform());
         this.election = new Election(setup, states);
+        if (states.isStandby()) {
+            throw new GinjaException(
+                    "cannot reboot: %s is a standby's copy".formatted(setup.directory()),
+                    "start ginja standby on it again, and then ginja promote if it is to take over");
+        }
         boolean blind = Holding.among(survey).isEmpty() && mayStartWithout(survey);
         this.processor =
                 Optional.of(survey)

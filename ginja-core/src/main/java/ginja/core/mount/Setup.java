@@ -11,6 +11,7 @@ import ginja.core.log.OnOutage;
 import ginja.core.platform.Platform;
 import ginja.core.processor.Processors;
 import ginja.core.repository.Holding;
+import ginja.core.repository.Repository;
 import ginja.core.store.Answers;
 import ginja.core.store.RetryingStore;
 import java.time.Duration;
@@ -31,6 +32,7 @@ import org.jspecify.annotations.Nullable;
  * @param imageEvery an image is due this long after the last
  * @param retain how long history is kept; null for what the store says
  * @param online whether commits go on while a break is being mended
+ * @param heartbeat how often standbys get a sign of life; 0 for never
  */
 public record Setup(
         Platform platform,
@@ -49,6 +51,7 @@ public record Setup(
         Duration imageEvery,
         @Nullable Duration retain,
         boolean online,
+        Duration heartbeat,
         Progress progress) {
 
     public static final int MAX_STORES = RootEntry.Peers.MAX_STORES;
@@ -59,7 +62,8 @@ public record Setup(
     }
 
     Answers<Optional<Holding>> survey() {
-        return Holding.survey(platform, stores, passphrase);
+        return Holding.survey(
+                platform, stores, store -> Repository.open(store, platform, passphrase));
     }
 
     /** Keeps the passphrase out of logs. */

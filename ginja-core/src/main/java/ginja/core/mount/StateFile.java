@@ -61,11 +61,15 @@ final class StateFile {
                 .orElse(0);
     }
 
+    boolean isStandby() {
+        return all().stream().anyMatch(LocalState::isStandby);
+    }
+
     boolean isRecovering() {
         return all().stream().anyMatch(LocalState::recovering);
     }
 
-    /** A state of another family replaces all that the file has. */
+    /** A state of another family, or a standby's, replaces all that the file has. */
     void write(LocalState state) {
         mutex.run(
                 () -> {
@@ -73,7 +77,8 @@ final class StateFile {
                         throw new GinjaException(
                                 "the mount has ended", "mount it again with --reboot");
                     }
-                    boolean anew = !belongsTo(state.family());
+                    boolean anew =
+                            !belongsTo(state.family()) || (state.isStandby() && !isStandby());
                     int sector = anew ? 0 : sectorFor(state.repository());
                     boolean exists = disk.find(DataDirectory.STATE_FILE).isPresent();
                     try (OpenFile file =

@@ -1,8 +1,9 @@
 package ginja.core.processor;
 
 import ginja.core.disk.Disk;
-import ginja.core.platform.Platform;
 import ginja.core.disk.RelativePath;
+import ginja.core.platform.Platform;
+
 /**
  * An engine whose own server replays its journal, on a directory that follows a store. The server
  * may be running during any call. Each {@code disk} is the directory under the mount, unless said.

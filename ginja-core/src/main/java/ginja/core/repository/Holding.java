@@ -9,22 +9,18 @@ import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Function;
 import java.util.function.Supplier;
-import org.jspecify.annotations.Nullable;
 
 /** A store that holds a database, and its newest root entry when it was looked at. */
 public record Holding(Repository repository, RootEntry head) {
     /** Looks at every store. One that is empty, or has only a key, gives nothing. */
     public static Answers<Optional<Holding>> survey(
-            Platform platform, List<RetryingStore> stores, @Nullable String passphrase) {
+            Platform platform,
+            List<RetryingStore> stores,
+            Function<RetryingStore, Repository> open) {
         Answers<Optional<Holding>> survey =
-                Answers.of(
-                        platform,
-                        stores,
-                        store ->
-                                find(
-                                        store,
-                                        () -> of(Repository.open(store, platform, passphrase))));
+                Answers.of(platform, stores, store -> find(store, () -> of(open.apply(store))));
         List<Holding> found = among(survey);
         for (int i = 0; i < found.size(); i++) {
             found.subList(0, i).forEach(found.get(i)::requireSibling);

@@ -25,13 +25,19 @@ public record Lineage(List<Stretch> stretches, RootEntry.@Nullable Epoch brokenB
     /** Follows branch points back from a point in an epoch to an image that it descends from. */
     public static Lineage of(
             RootCache roots, RootEntry.Epoch last, LogPosition end, RootEntry.Image image) {
+        return from(roots, last, end, image.from());
+    }
+
+    /** Likewise, back to an earlier point. */
+    public static Lineage from(
+            RootCache roots, RootEntry.Epoch last, LogPosition end, LogPosition start) {
         Deque<Stretch> stretches = new ArrayDeque<>();
         RootEntry.Epoch epoch = last;
         RootEntry.Epoch brokenBy = null;
-        stretches.add(stretch(epoch, image, end, 0));
-        while (epoch.number() != image.id().epoch()) {
+        stretches.add(stretch(epoch, start, end, 0));
+        while (epoch.number() != start.epoch()) {
             RootEntry.Branch branch = epoch.branch();
-            if (branch == null || branch.point().epoch() < image.id().epoch()) {
+            if (branch == null || branch.point().epoch() < start.epoch()) {
                 throw new DamageException(
                         Keys.root(last.number()), "names an image that its log does not follow");
             }
@@ -40,7 +46,7 @@ public record Lineage(List<Stretch> stretches, RootEntry.@Nullable Epoch brokenB
                 brokenBy = epoch;
             }
             epoch = parent(roots, branch);
-            stretches.addFirst(stretch(epoch, image, branch.point(), branch.cut()));
+            stretches.addFirst(stretch(epoch, start, branch.point(), branch.cut()));
         }
         return new Lineage(List.copyOf(stretches), brokenBy);
     }
@@ -54,12 +60,10 @@ public record Lineage(List<Stretch> stretches, RootEntry.@Nullable Epoch brokenB
         return epoch;
     }
 
-    static Stretch stretch(
-            RootEntry.Epoch epoch, RootEntry.Image image, LogPosition end, long cut) {
+    private static Stretch stretch(
+            RootEntry.Epoch epoch, LogPosition start, LogPosition end, long cut) {
         LogPosition from =
-                epoch.number() == image.id().epoch()
-                        ? image.from()
-                        : LogPosition.after(epoch.number(), 0);
+                epoch.number() == start.epoch() ? start : LogPosition.after(epoch.number(), 0);
         return new Stretch(epoch, from, end, cut);
     }
 }

@@ -32,10 +32,15 @@ public final class Takeover {
 
     /** Who takes over. */
     public record Writer(
-            UUID id, String host, long generation, long recovery, RootEntry.Peers peers) {
+            UUID id,
+            String host,
+            long generation,
+            long recovery,
+            RootEntry.Peers peers,
+            Duration heartbeat) {
         RootEntry.Epoch epoch(long number, Instant started, RootEntry.@Nullable Branch branch) {
             return new RootEntry.Epoch(
-                    number, generation, recovery, peers, id, host, started, branch);
+                    number, generation, recovery, peers, id, host, started, heartbeat, branch);
         }
     }
 

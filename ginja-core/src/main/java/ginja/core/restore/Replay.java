@@ -129,7 +129,7 @@ final class Replay {
         Pages.mark(pages, Math.min(before, after), Math.max(before, after));
     }
 
-    private static void patch(OpenFile file, LogRecord.Patch patch) {
+    static void patch(OpenFile file, LogRecord.Patch patch) {
         byte[] bytes = new byte[patch.length()];
         file.read(ByteBuffer.wrap(bytes), patch.offset());
         Delta.apply(patch.delta(), bytes);
@@ -137,7 +137,7 @@ final class Replay {
     }
 
     /** By plain writes, as the target's file system may lack the mode. */
-    private static void allocate(OpenFile file, LogRecord.Allocate allocate) {
+    static void allocate(OpenFile file, LogRecord.Allocate allocate) {
         long size = file.status().sizeBytes();
         long end = allocate.offset() + allocate.length();
         if ((allocate.mode() & (OpenFile.PUNCH_HOLE | OpenFile.ZERO_RANGE)) != 0) {

@@ -43,6 +43,7 @@ public final class Restore implements AutoCloseable {
     private @Nullable Journey<StagedFiles> journey;
     private @Nullable Finished finished;
     private @Nullable Arrangement arrangement;
+    private @Nullable RootEntry head;
     private boolean resumable;
 
     /** The processor's touches, and the files and the point that they were made on. */
@@ -117,7 +118,7 @@ public final class Restore implements AutoCloseable {
     /** Goes on from a newer entry if what it reads is collected meanwhile. */
     public void reachFrom(RootEntry first) {
         try {
-            Rereading.run(repository, first, head -> reach(Catalog.of(repository, head)));
+            Rereading.run(repository, first, newest -> reach(Catalog.of(repository, newest)));
         } catch (StoreException e) {
             resumable = e.kind() == StoreException.Kind.TRANSIENT;
             throw e;
@@ -143,6 +144,7 @@ public final class Restore implements AutoCloseable {
                             progress);
         }
         journey().reach(catalog);
+        head = catalog.head();
         StagedFiles files = journey().destination();
         Walk walk = journey().walk();
         if (finished == null
@@ -174,6 +176,27 @@ public final class Restore implements AutoCloseable {
         arrangement().names.forEach((path, item) -> inodes.put(path, item.inode));
         inodes.values().removeIf(inode -> inode.id() < 0);
         return new Baseline(files.manifest, inodes, files.replay.dirty, files.replay.nextFileId);
+    }
+
+    /** Refuses files that would not be where the log names them. */
+    public void requireFollowable() {
+        if (arrangement().differs()
+                || !arrangement().mapped.isEmpty()
+                || !arrangement().exports.isEmpty()) {
+            throw new GinjaException(
+                    "a standby cannot follow a database that has volumes or included paths",
+                    "use mount --recover after a disaster");
+        }
+    }
+
+    /** Goes on from the published files. {@code beforeChange} hears of each record. */
+    public Follower follower(Accounts accounts, Runnable beforeChange) {
+        return new Follower(
+                repository,
+                Objects.requireNonNull(head),
+                journey().branch(),
+                new LiveFiles(disk, processor(), accounts, baseline()),
+                beforeChange);
     }
 
     /** {@code atNoReturn} runs after the last check, before any file changes. */

@@ -47,6 +47,7 @@ public final class Sources {
     private final Set<RetryingStore> withdrawn = new HashSet<>();
     private final int named;
     private @Nullable RetryingStore chosen;
+    private @Nullable RetryingStore preferred;
 
     public Sources(Platform platform, Answers<Optional<Holding>> survey, Target target) {
         Holding latest = Holding.latest(survey);
@@ -65,6 +66,11 @@ public final class Sources {
         } else {
             measure();
         }
+    }
+
+    /** That store comes first even if another gets further, as long as it is sure of the bound. */
+    public void prefer(RetryingStore store) {
+        preferred = store;
     }
 
     /** Does the work on the store that gets furthest, or on the next if that one cannot serve. */
@@ -101,7 +107,10 @@ public final class Sources {
      * a quorum, so it is sure to show only among more stores than a quorum can leave out.
      */
     public Optional<String> doubt() {
-        Reach own = Objects.requireNonNull(reaches.get(chosen));
+        return doubt(Objects.requireNonNull(reaches.get(chosen)));
+    }
+
+    private Optional<String> doubt(Reach own) {
         Reach bar = target.point() instanceof Target.End ? own : Collections.max(reaches.values());
         long witnesses = reaches.values().stream().filter(reach -> !bar.isBefore(reach)).count();
         return holdings.values().values().stream()
@@ -205,6 +214,10 @@ public final class Sources {
     private List<Holding> candidates() {
         Comparator<Holding> furthest =
                 Comparator.comparing(this::markTime)
+                        .thenComparing(
+                                holding ->
+                                        holding.store().equals(preferred)
+                                                && doubt(reach(holding)).isEmpty())
                         .thenComparing(this::reach)
                         .thenComparing(holding -> holding.store().equals(chosen))
                         .thenComparingLong(Holding::generation);

@@ -141,6 +141,19 @@ public final class RetryingStore {
         return Optional.empty();
     }
 
+    /**
+     * Overwrites an object. It gives up soon, whatever the patience, as a newer one will follow.
+     */
+    public void replace(String key, byte[] bytes) {
+        retry(
+                () -> Patience.CHECKING,
+                () -> {
+                    counted(writes).put(key, bytes);
+                    return key;
+                });
+        bytesUploaded.addAndGet(bytes.length);
+    }
+
     /** Whether the store refuses to create an object again. Overwriting it would change nothing. */
     public boolean refusesToReplace(String key, byte[] itsBytes) {
         return !retry(() -> counted(writes).create(key, itsBytes));

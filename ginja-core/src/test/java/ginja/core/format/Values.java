@@ -148,6 +148,7 @@ final class Values {
                         id(),
                         text(),
                         time(),
+                        Duration.ofMillis(upTo(Long.MAX_VALUE)),
                         maybe(() -> branch)),
                 text(),
                 text(),

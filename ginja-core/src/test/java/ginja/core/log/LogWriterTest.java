@@ -67,7 +67,8 @@ class LogWriterTest {
                                         "host",
                                         1,
                                         0,
-                                        new RootEntry.Peers(repository.id(), 1, 1)),
+                                        new RootEntry.Peers(repository.id(), 1, 1),
+                                        Duration.ZERO),
                                 null)
                         .first("test", "");
         Log log =

@@ -9,6 +9,7 @@ import ginja.core.platform.SystemPlatform;
 import ginja.core.store.RetryingStore;
 import ginja.core.store.Stores;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -30,7 +31,8 @@ class LogScannerTest {
                                         "host",
                                         1,
                                         0,
-                                        new RootEntry.Peers(repository.id(), 1, 1)),
+                                        new RootEntry.Peers(repository.id(), 1, 1),
+                                        Duration.ZERO),
                                 null)
                         .first("test", "");
         new RootWriter(repository, stale, () -> 7, () -> {}).changeMarks(head -> List.of());

@@ -78,6 +78,12 @@ public record Ginja(Host host, Command launcher, List<String> stores) {
         return new Mount(this, directory, host.start(command.with(directory)));
     }
 
+    /** Starts a standby, and returns once it follows. */
+    public Mount standBy(Path directory, Object... options) {
+        Command command = onStores("standby", "--poll=100ms").with(options).with(directory);
+        return new Mount(this, directory, host.start(command)).awaitReady(Wait.PATIENCE);
+    }
+
     public Outcome restore(Path directory) {
         return startRestore(directory).awaitExit();
     }

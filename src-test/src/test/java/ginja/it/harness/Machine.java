@@ -84,6 +84,15 @@ public class Machine<D extends Database> {
         return mount;
     }
 
+    public Mount standBy(Object... options) {
+        mount = ginja().standBy(directory(), options);
+        return mount;
+    }
+
+    public void promote() {
+        ginja().run("promote", directory()).assertSuccess();
+    }
+
     public Outcome failToMount(String mode, Object... options) {
         return ginja().failToMount(mode, directory(), options);
     }

@@ -12,7 +12,7 @@ public record Status(JsonObject json) {
         Status status = new Status(outcome.json());
         assertThat(outcome.exitCode() == 0)
                 .as("exit 0 exactly when protected: %s", outcome)
-                .isEqualTo(status.state().equals("protected"));
+                .isEqualTo(status.state().matches("protected|standby"));
         return status;
     }
 

@@ -232,6 +232,7 @@ final class Notebook implements AutoCloseable {
                 Duration.ofDays(1000),
                 retain,
                 false,
+                Duration.ZERO,
                 Progress.NONE);
     }
 

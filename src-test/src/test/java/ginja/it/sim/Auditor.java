@@ -267,14 +267,15 @@ class Auditor {
     /** The point that the history went back to, if no recovery has served since. */
     private Optional<Past.Probe> askedAt(long rootIndex) {
         RootEntry entry = world.watch.roots.get((int) rootIndex - 1);
-        return world.hostOf(entry).timeline != null
+        return world.hostOf(entry).served(entry)
                 ? Optional.empty()
                 : world.past.branchOf(entry).or(() -> askedAt(rootIndex - 1));
     }
 
     /** A recovery that never served has added nothing, so the writer before it counts. */
     private Site writerAt(long rootIndex) {
-        Site site = world.hostOf(world.watch.roots.get((int) rootIndex - 1));
-        return site.timeline == null ? writerAt(rootIndex - 1) : site;
+        RootEntry entry = world.watch.roots.get((int) rootIndex - 1);
+        Site site = world.hostOf(entry);
+        return !site.served(entry) ? writerAt(rootIndex - 1) : site;
     }
 }

@@ -31,6 +31,10 @@ final class Mount {
     final SimProcess process;
     final List<FaultyStore> stores;
     final DiskHooks diskHooks;
+
+    /** Null unless it began as a standby. */
+    final StandbyRun standby;
+
     final long began;
     final int rootsAtStart;
 
@@ -57,6 +61,11 @@ final class Mount {
 
     /** Recovers into a site with no database, and boots or reboots any other. */
     Mount(World world, Site site) {
+        this(world, site, null);
+    }
+
+    Mount(World world, Site site, StandbyRun standby) {
+        this.standby = standby;
         this.world = world;
         this.site = site;
         this.scheduler = world.scheduler;
@@ -98,6 +107,10 @@ final class Mount {
                         process.exit();
                     }
                 });
+    }
+
+    boolean isStandingBy() {
+        return standby != null && !standby.over;
     }
 
     boolean isServing() {
@@ -316,14 +329,21 @@ final class Mount {
                         settings.imageEvery(),
                         rootsAtStart == 0 || world.dice.percent(50) ? settings.retain() : null,
                         settings.online(),
+                        world.heartbeat,
                         Progress.NONE);
         Target target = site.asked == null ? Target.LATEST : world.past.target(site.asked, false);
         protection =
-                (site.timeline == null ? Recovery.check(setup, target) : Startup.auto(setup, false))
-                        .start();
+                standby != null
+                        ? standby.follow(this, setup)
+                        : (site.timeline == null
+                                        ? Recovery.check(setup, target)
+                                        : Startup.auto(setup, false))
+                                .start();
         protection.setUploadInterval(settings.interval());
         if (site.timeline == null || site.copiedAtBatches != null) {
-            world.auditor.succeeded(site, images().head().epoch(), site.volume.copy());
+            RootEntry.Epoch epoch = images().head().epoch();
+            site.servesFrom = site.timeline == null ? epoch.generation() : 0;
+            world.auditor.succeeded(site, epoch, site.volume.copy());
             site.timeline =
                     Objects.requireNonNullElseGet(
                             site.timeline, () -> new Timeline(scheduler, site.volume));
@@ -382,6 +402,9 @@ final class Mount {
     }
 
     private void landed(Depot depot, String key, byte[] bytes) {
+        if (isStandingBy() && !standby.promoting) {
+            throw Violation.of(17, "the standby %s wrote %s", site.name, key);
+        }
         if (staleAtStart) {
             throw Violation.of(18, "%s is a stale copy, and wrote %s", site.name, key);
         }

@@ -61,13 +61,13 @@ enum PlantedFault {
             "Comparator.comparingLong(Reach::sequence)"),
     FIRST_STORE_WINS("restore/Sources", ".thenComparing(this::reach)", ""),
     NEWER_STORE_IGNORED_AT_TAKEOVER(
-            "mount/Recovery", "sources.isOvertakenBy(other, newest, end)", "false"),
+            "mount/Succession", "sources.isOvertakenBy(other, newest, end)", "false"),
     RETURNING_STORE_NOT_COMPARED("mount/Seat", "parentOf(entry, false)", "parentOf(entry, true)"),
     CUT_NOT_REPEATED("restore/Walk", "stretch.cut() != 0", "false"),
     BRANCH_POINT_IGNORED(
             "repository/Lineage",
-            "stretch(epoch, image, branch.point(), branch.cut())",
-            "stretch(epoch, image, branch.point().epoch() == branch.sealedAt().epoch() ? branch.sealedAt() : branch.point(), branch.cut())");
+            "stretch(epoch, start, branch.point(), branch.cut())",
+            "stretch(epoch, start, branch.point().epoch() == branch.sealedAt().epoch() ? branch.sealedAt() : branch.point(), branch.cut())");
 
     private final String file;
     private final String sound;

@@ -38,6 +38,7 @@ final class QuorumAuditor extends Auditor {
     private final NavigableMap<Long, Site> promises = new TreeMap<>();
     private final Map<Long, Site> winners = new HashMap<>();
     private final Map<Site, Author> origins = new HashMap<>();
+    private final Map<Long, Author> sources = new HashMap<>();
     private final List<Succession> successions = new ArrayList<>();
 
     QuorumAuditor(World world) {
@@ -70,6 +71,7 @@ final class QuorumAuditor extends Auditor {
         boolean begins = entry.index() == entry.epoch().number();
         if (begins && branch != null && branch.restored()) {
             origins.put(world.hostOf(entry), authorAt(depot, entry.index() - 1));
+            sources.put(entry.epoch().generation(), origins.get(world.hostOf(entry)));
         }
         if (!begins || (branch != null && branch.restored())) {
             won(world.hostOf(entry), entry.epoch().generation());
@@ -252,7 +254,8 @@ final class QuorumAuditor extends Auditor {
             return authorAt(depot, epoch.number() - 1);
         }
         return new Author(
-                site.timeline == null ? origins.get(site).site() : site, epoch.generation());
+                site.served(entry) ? site : sources.get(epoch.generation()).site(),
+                epoch.generation());
     }
 
     private void won(Site site, long generation) {

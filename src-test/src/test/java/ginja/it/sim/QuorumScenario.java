@@ -108,6 +108,7 @@ final class QuorumScenario extends Scenario {
                 world.await(() -> !writer.process.isAlive(), writer.process.name + " to unmount");
             }
             if (writer.unmounted && current) {
+                standbys.checkAllCatchUp(writer.site);
                 auditor.checkImageIsExact(writer.site);
                 break;
             } else if (mounts == LAST_MOUNTS) {

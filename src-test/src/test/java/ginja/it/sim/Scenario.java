@@ -23,12 +23,14 @@ class Scenario {
     final Scheduler scheduler;
     final Dice dice;
     final Set<Site> lost = new HashSet<>();
+    final Standbys standbys;
     private boolean calm;
 
     Scenario(World world) {
         this.world = world;
         this.scheduler = world.scheduler;
         this.dice = world.dice;
+        this.standbys = new Standbys(world);
     }
 
     void run() {
@@ -37,7 +39,15 @@ class Scenario {
         first.timeline = new Timeline(scheduler, first.volume);
         for (int episodes = 2 + dice.below(4); episodes > 0; episodes--) {
             Mount writer = obtainWriter();
-            if (writer.isServing()) {
+            if (world.hasStandbys && isRecoverable()) {
+                standbys.tend(
+                        world.sites.stream()
+                                .filter(site -> site.timeline != null && !site.isMounted())
+                                .toList());
+            }
+            if (writer.isServing() && world.hasStandbys && dice.percent(40)) {
+                failOver(writer);
+            } else if (writer.isServing()) {
                 episode(writer);
             }
         }
@@ -76,6 +86,22 @@ class Scenario {
         }
     }
 
+    /** The primary is lost, frozen or at work. */
+    private void failOver(Mount writer) {
+        writer.server.work(4 + dice.below(24));
+        awaitIdle(writer);
+        keepBusy(writer);
+        letTimePass(writer);
+        if (dice.percent(40)) {
+            loseMachine(writer);
+        } else if (dice.percent(40)) {
+            pause(writer);
+        }
+        scheduler.after(dice.below(60) * world.weather.latencyNanos, () -> keepBusy(writer));
+        standbys.failOver(!writer.process.isAlive());
+        keepBusy(writer);
+    }
+
     /** Marks come and go, and collectors run, stall and die, while all else goes on. */
     private void tendHistory(Mount writer) {
         if (dice.percent(45)) {
@@ -108,9 +134,21 @@ class Scenario {
         Site site = lastWriter();
         if (!site.isMounted()) {
             boolean usable = site.timeline != null && !lost.contains(site);
-            boolean empty = site.asked == null && DataDirectory.isEmpty(new ModelDisk(site.volume));
+            boolean empty =
+                    site.asked == null
+                            && site.mount != null
+                            && site.mount.standby == null
+                            && DataDirectory.isEmpty(new ModelDisk(site.volume));
             site = usable || empty ? site : world.newSite(new Volume());
             mount(site);
+        }
+        Mount mount = site.mount;
+        // Its takeover may have landed although it heard of a failure.
+        while (mount.isStandingBy() && mount.process.isAlive()) {
+            mount.standby.promotionWanted = true;
+            world.await(
+                    () -> !mount.standby.promotionWanted || !mount.process.isAlive(),
+                    "a promotion");
         }
         awaitStart(site.mount);
         return site.mount;
@@ -220,6 +258,9 @@ class Scenario {
 
     /** Snapshots the volume of an idle mount, and mounts that later, when it may be stale. */
     void copyAtRest(Mount writer) {
+        if (!world.heartbeat.isZero()) {
+            return;
+        }
         awaitIdle(writer);
         new Idleness(this, writer).checkFallsSilent();
         if (!writer.isServing() || !checkIdleHasShipped(writer)) {
@@ -313,6 +354,13 @@ class Scenario {
         world.depots.forEach(depot -> depot.weather().clearUp());
         calm = true;
         scheduler.suspend(Weather.TIMEOUT_NANOS);
+        if (!world.heartbeat.isZero()) {
+            scheduler.suspend(60 * Dice.SECOND);
+            Mount writer = obtainWriter();
+            if (writer.isServing()) {
+                standbys.checkFailover(writer);
+            }
+        }
         finishCalmly();
     }
 
@@ -326,6 +374,7 @@ class Scenario {
             throw new Violation(
                     "progress", writer.process.name + " fails with no fault left", writer.failure);
         }
+        standbys.checkAllCatchUp(writer.site);
         world.auditor.checkImageIsExact(writer.site);
         world.auditor.checkSuccessions();
         world.past.restoreAll();

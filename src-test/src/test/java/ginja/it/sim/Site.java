@@ -1,5 +1,7 @@
 package ginja.it.sim;
 
+import ginja.core.format.RootEntry;
+
 /** One machine and its data directory. Root entries name it as their host. */
 final class Site {
     final String name;
@@ -17,9 +19,16 @@ final class Site {
     /** The point that a recovery here is to go back to, or null for the newest state. */
     Past.Probe asked;
 
+    /** Under any earlier generation, it took the store over and did not get to serve. */
+    long servesFrom;
+
     Site(String name, Volume volume) {
         this.name = name;
         this.volume = volume;
+    }
+
+    boolean served(RootEntry entry) {
+        return timeline != null && entry.epoch().generation() >= servesFrom;
     }
 
     boolean isMounted() {

@@ -25,6 +25,8 @@ final class World {
     final StoreWatch watch;
     final Auditor auditor;
     final Past past;
+    final boolean hasStandbys;
+    final Duration heartbeat;
     Duration storeClockSkew = Duration.ZERO;
 
     private record Waiter(Fiber fiber, BooleanSupplier condition) {}
@@ -51,6 +53,8 @@ final class World {
         this.watch = depots.get(0).watch();
         this.auditor = settings.hasQuorum() ? new QuorumAuditor(this) : new Auditor(this);
         this.past = new Past(this);
+        this.hasStandbys = dice.percent(25);
+        this.heartbeat = Duration.ofSeconds(hasStandbys && dice.percent(40) ? 3 : 0);
     }
 
     Site newSite(Volume volume) {

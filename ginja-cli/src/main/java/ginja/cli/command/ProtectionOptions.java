@@ -1,0 +1,160 @@
+package ginja.cli.command;
+
+import ginja.cli.cost.BillMeter;
+import ginja.cli.cost.BudgetKeeper;
+import ginja.cli.mount.Coverage;
+import ginja.cli.mount.MountProcess;
+import ginja.cli.cost.PriceOptions;
+import ginja.cli.output.ProgressDisplay;
+import ginja.cli.mount.WorkingDirectory;
+import ginja.cli.config.LimitOptions;
+import ginja.cli.config.ListenAddress;
+import ginja.cli.config.QuorumOptions;
+import ginja.cli.config.Quantities.Dollars;
+import ginja.cli.config.Rate;
+import ginja.cli.config.StoreOptions;
+import ginja.cli.metrics.Monitor;
+import ginja.core.GinjaException;
+import ginja.core.Progress;
+import ginja.core.UsageException;
+import ginja.core.disk.Disk;
+import ginja.core.format.KeyObject;
+import ginja.core.log.Limits;
+import ginja.core.mount.Setup;
+import ginja.core.platform.Platform;
+import ginja.core.processor.Processors;
+import ginja.core.store.RetryingStore;
+import ginja.fuse.SystemAccounts;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+/** How a directory is protected: by a mount, or by a standby once it is promoted. */
+public final class ProtectionOptions {
+    private static final Duration SHORTEST_HEARTBEAT = Duration.ofSeconds(1);
+
+    /** All of a setup but the directory. */
+    @FunctionalInterface
+    interface Prepared {
+        Setup setup(Disk disk, Path files, Processors processors, Progress progress);
+    }
+
+    @Mixin QuorumOptions quorum;
+    @Mixin LimitOptions limits;
+    @Mixin PriceOptions prices;
+
+    @Option(
+            names = "--budget",
+            paramLabel = "DOLLARS",
+            description =
+                    "Stretch batches to keep a month's bill within this, as far as the safety limits allow.")
+    @Nullable Dollars budget;
+
+    @Option(
+            names = "--retain",
+            paramLabel = "TIME",
+            description =
+                    "Keep every instant this far back restorable; 0 keeps only the latest state (default: as the store says, 7d at first).")
+    @Nullable Duration retain;
+
+    @Option(
+            names = "--image-every",
+            paramLabel = "TIME",
+            description = "Upload changed pages this often; 0 is every checkpoint (default: 1h).")
+    Duration imageEvery = Duration.ofHours(1);
+
+    @Option(
+            names = "--upload-limit",
+            paramLabel = "RATE",
+            description =
+                    "The most bandwidth for images, such as 10MB/s or 80Mbit/s. The log is never held back.")
+    Rate uploadLimit = Rate.UNLIMITED;
+
+    @Option(
+            names = "--metrics",
+            paramLabel = "[HOST:]PORT",
+            description =
+                    "Serve Prometheus metrics at /metrics; on loopback, unless a host is given.")
+    @Nullable ListenAddress metrics;
+
+    @Option(
+            names = "--online",
+            description = "Let the database run, unprotected, while a first image uploads.")
+    boolean online;
+
+    @Option(names = "--no-fencing", description = "Accept a store that lacks conditional create.")
+    boolean noFencing;
+
+    @Option(
+            names = "--heartbeat",
+            paramLabel = "TIME",
+            description =
+                    "Give standbys a sign of life this often, for their --failover-after. Each is a request (default: none).")
+    Duration heartbeat = Duration.ZERO;
+
+    /** Refuses what is wrong in the options, and touches no directory. */
+    Prepared prepare(Platform platform, StoreOptions store) {
+        Limits chosen = limits.limits();
+        if (!heartbeat.isZero() && heartbeat.compareTo(SHORTEST_HEARTBEAT) < 0) {
+            throw new UsageException(
+                    "--heartbeat is below 1s", "some stores take only one write a second to a key");
+        }
+        List<RetryingStore> stores = store.connect(platform, fences());
+        prices.check(store.urls());
+int needed = quorum.quorum(stores.size());
+        String passphrase = store.passphrase();
+        return (disk, files, processors, progress) ->
+                new Setup(
+                        platform,
+                        stores,
+                        needed,
+                        quorum.onOutage(),
+                        disk,
+                        files.toString(),
+                        new SystemAccounts(),
+                        hostName(),
+                        processors,
+                        passphrase,
+                        KeyObject.Cost.DEFAULT,
+                        chosen,
+                        uploadLimit.limit(platform),
+                        imageEvery,
+                        retain,
+                        online,
+                        heartbeat,
+                        progress);
+    }
+
+    Monitor monitor(Platform platform, Path mountpoint) {
+        return Monitor.start(metrics, platform, mountpoint);
+    }
+
+    MountProcess process(Setup setup, StoreOptions store, Path place, WorkingDirectory directory, Coverage coverage, ProgressDisplay progress) {
+ BillMeter meter = new BillMeter(setup, () -> prices.of(store.urls()));
+ return new MountProcess(setup, place, directory, coverage, progress, meter, keeper(meter));
+}
+
+boolean fences() {
+        return !noFencing;
+    }
+
+    private @Nullable BudgetKeeper keeper(BillMeter meter) {
+        return budget == null
+                ? null
+                : new BudgetKeeper(budget.usd(), prices.of(store.urls()), meter);
+    }
+
+/** From the kernel, because a look-up could hang where the network is broken. */
+    private static String hostName() {
+        try {
+            return Files.readString(Path.of("/proc/sys/kernel/hostname")).strip();
+        } catch (IOException e) {
+            throw new GinjaException("cannot read this machine's name", "mount /proc", e);
+        }
+    }
+}

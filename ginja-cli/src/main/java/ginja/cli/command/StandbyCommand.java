@@ -1,0 +1,147 @@
+package ginja.cli.command;
+
+import ginja.cli.config.CoverOptions;
+import ginja.cli.config.MapOptions;
+import ginja.cli.config.StoreOptions;
+import ginja.cli.metrics.Monitor;
+import ginja.cli.mount.Coverage;
+import ginja.cli.mount.Directories;
+import ginja.cli.mount.Following;
+import ginja.cli.mount.Hook;
+import ginja.cli.mount.MountProcess;
+import ginja.cli.mount.WorkingDirectory;
+import ginja.cli.output.ProgressDisplay;
+import ginja.core.UsageException;
+import ginja.core.mount.Replacement;
+import ginja.core.mount.Setup;
+import ginja.core.mount.Standby;
+import ginja.core.platform.Platform;
+import ginja.core.platform.SystemPlatform;
+import ginja.fuse.MountTable;
+import ginja.processors.Engines;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+        name = "standby",
+        description =
+                "Keep a copy current from the store, ready for ginja promote. Stays in the foreground, and prints a line that starts with 'ready' once it follows.")
+public final class StandbyCommand implements Callable<Integer> {
+    private static final Duration SHORTEST_POLL = Duration.ofMillis(10);
+    private static final Duration SHORTEST_SILENCE = Duration.ofSeconds(3);
+
+    @Parameters(
+            paramLabel = "DIR",
+            description = "An empty or missing directory, or an older copy of the database.")
+    Path directory;
+
+    @Mixin StoreOptions store;
+
+    @Option(
+            names = "--poll",
+            paramLabel = "TIME",
+            description = "Ask the store for new log this often (default: 1s).")
+    Duration poll = Duration.ofSeconds(1);
+
+    @Option(
+            names = "--delay",
+            paramLabel = "TIME",
+            description = "Stay this far behind the primary on purpose.")
+    Duration delay = Duration.ZERO;
+
+    @Option(
+            names = "--failover-after",
+            paramLabel = "TIME",
+            description =
+                    "Take over unasked once a primary with --heartbeat has been silent for this long.")
+    @Nullable Duration failoverAfter;
+
+    @Option(
+            names = "--discard-unshipped",
+            description = "Go on even if the directory may hold commits that the store lacks.")
+    boolean discardUnshipped;
+
+    @Option(
+            names = "--ready-command",
+            paramLabel = "COMMAND",
+            description =
+                    "Run this after each restore, as to start a hot standby. $1 is the directory.")
+    @Nullable String readyCommand;
+
+    @Option(
+            names = "--promote-command",
+            paramLabel = "COMMAND",
+            description =
+                    "Run this after a promotion, as to start the server or move an address. $1 is the directory.")
+    @Nullable String promoteCommand;
+
+    @Mixin ProtectionOptions protection;
+
+    @Override
+    public Integer call() {
+        checkUsage();
+        Platform platform = new SystemPlatform();
+        ProtectionOptions.Prepared prepared = protection.prepare(platform, store);
+        Path place = MountTable.resolve(directory);
+        Monitor monitor = protection.monitor(platform, place);
+        Directories.prepareMount(store.urls(), place, place, true);
+        ProgressDisplay progress = new ProgressDisplay();
+        try (WorkingDirectory files = WorkingDirectory.open(place, true);
+                Coverage coverage =
+                        new Coverage(
+                                platform,
+                                place,
+                                files,
+                                new CoverOptions(),
+                                new MapOptions(),
+                                path -> Directories.requireApart(store.urls(), path))) {
+            Directories.requireNoVolumes(files);
+            Setup setup = prepared.setup(coverage.disk(), place, Engines.at(place), progress);
+            Following following =
+                    new Following(
+                            setup,
+                            place,
+                            coverage,
+                            new Following.Wishes(
+                                    new Standby.Options(delay, failoverAfter),
+                                    poll,
+                                    new Hook("--ready-command", readyCommand),
+                                    new Hook("--promote-command", promoteCommand)),
+                            progress);
+            // The mount will cover the directory, so whatever uses it by then has been refused.
+            Directories.requireReplaceable(place);
+            following.check(new Replacement(discardUnshipped, () -> {}));
+            MountProcess process = protection.process(setup, store, place, files, coverage, progress);
+            monitor.watch(process::figures);
+            return process.run(following);
+        }
+    }
+
+    private void checkUsage() {
+        if (poll.compareTo(SHORTEST_POLL) < 0) {
+            throw new UsageException(
+                    "--poll is below 10ms", "each poll is a request; use 100ms or more");
+        }
+        if (failoverAfter != null && failoverAfter.compareTo(SHORTEST_SILENCE) < 0) {
+            throw new UsageException(
+                    "--failover-after is below 3s",
+                    "give it at least three of the primary's heartbeats");
+        }
+        if (failoverAfter != null && !delay.isZero()) {
+            throw new UsageException(
+                    "--delay and --failover-after exclude each other",
+                    "a promotion applies all that the delay has held back; use a second standby");
+        }
+        if (failoverAfter != null && !protection.fences()) {
+            throw new UsageException(
+                    "--failover-after needs fencing, or a primary that was only silent would write on",
+                    "leave --no-fencing out");
+        }
+    }
+}

@@ -1,0 +1,280 @@
+package ginja.cli.mount;
+
+import ginja.cli.control.Reply;
+import ginja.cli.control.Request;
+import ginja.cli.control.StatusReport;
+import ginja.cli.output.ProgressDisplay;
+import ginja.cli.output.Text;
+import ginja.core.GinjaException;
+import ginja.core.mount.Protection;
+import ginja.core.mount.Replacement;
+import ginja.core.mount.Setup;
+import ginja.core.mount.Standby;
+import ginja.core.restore.Restored;
+import ginja.fuse.ServiceManager;
+import java.lang.System.Logger;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.TimeUnit;
+import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** The life of {@code ginja standby} from its first restore until it is promoted or unmounted. */
+public final class Following implements Standby.Host {
+    /** What the user has asked of it. */
+    public record Wishes(
+            Standby.Options options, Duration poll, Hook whenReady, Hook whenPromoted) {}
+
+    private static final Logger LOG = System.getLogger(Following.class.getName());
+
+    private record Order(Request.Verb verb, CompletableFuture<Reply> reply) {}
+
+    private final Setup setup;
+    private final Path mountpoint;
+    private final Coverage mount;
+    private final Wishes wishes;
+    private final ProgressDisplay progress;
+    private final StandbyDisk disk;
+    private final BlockingQueue<Order> orders = new LinkedBlockingQueue<>();
+    private final CompletableFuture<Reply> outcome = new CompletableFuture<>();
+    private @Nullable Standby standby;
+    private volatile boolean ready;
+    private boolean restoredAgain;
+    private long restoreBegan;
+
+    public Following(
+            Setup setup, Path mountpoint, Coverage mount, Wishes wishes, ProgressDisplay progress) {
+        this.setup = setup;
+        this.mountpoint = mountpoint;
+        this.mount = mount;
+        this.wishes = wishes;
+        this.progress = progress;
+        this.disk = new StandbyDisk(setup.disk());
+    }
+
+    /** Makes every check, and changes nothing. */
+    public void check(Replacement replacement) {
+        standby = Standby.check(setup, wishes.options(), replacement, this);
+        disk.allowChanges(standby::mayChange);
+    }
+
+    @Override
+    public void replacing(Runnable work) {
+        restoreBegan = setup.platform().nanoTime();
+        try {
+            disk.replacing(work);
+        } finally {
+            progress.silence();
+        }
+    }
+
+    @Override
+    public void restored(Restored restored) {
+        progress.silence();
+        // Its notes are for a server that is about to take writes.
+        Restored bare =
+                new Restored(
+                        restored.entry(),
+                        restored.image(),
+                        restored.commits(),
+                        restored.lastCommit(),
+                        restored.shortfall(),
+                        List.of());
+        Text.printRestored(
+                bare,
+                mountpoint,
+                Duration.ofNanos(setup.platform().nanoTime() - restoreBegan),
+                System.err);
+        restoredAgain = true;
+    }
+
+    @Override
+    public Protection switching(Supplier<Protection> work) {
+        return disk.switching(work);
+    }
+
+    void restore() {
+        standby().start();
+    }
+
+    /** Returns once it has been promoted, or with nothing once it has been unmounted. */
+    Optional<Protection> follow(BooleanSupplier signalled) {
+        mount.setCaching(false);
+        mount.serve(disk);
+        ready = true;
+        System.out.printf(
+                "ready: %s follows %s; ginja promote makes it the primary%n",
+                mountpoint, setup.location());
+        ServiceManager.ready("standby");
+        String problem = null;
+        for (long due = setup.platform().nanoTime(); ; ) {
+            if (restoredAgain) {
+                restoredAgain = false;
+                setup.platform().start("hook", () -> runLogged(wishes.whenReady()));
+            }
+            Order order = nextOrder(due);
+            if (signalled.getAsBoolean()
+                    || !mount.isMounted()
+                    || (order != null && order.verb() == Request.Verb.UNMOUNT)) {
+                if (unmount(order)) {
+                    return Optional.empty();
+                }
+                order = null;
+            }
+            if (order == null && setup.platform().nanoTime() - due >= 0) {
+                due = setup.platform().nanoTime() + wishes.poll().toNanos();
+                standby().step();
+                problem = logChange(problem);
+            }
+            if (order != null || standby().shouldFailOver()) {
+                Optional<Protection> promoted = promote(order);
+                if (promoted.isPresent()) {
+                    return promoted;
+                }
+            }
+        }
+    }
+
+    /** The rest of a promotion, beside a mount that already serves. */
+    void finish(Protection protection) {
+        try {
+            if (!setup.online()) {
+                protection.awaitFirstImage();
+            }
+            standby().promoteServer(protection);
+            mount.setCaching(true);
+            wishes.whenPromoted().run(mountpoint);
+            outcome.complete(
+                    Reply.done(
+                            "promoted: %s is the primary of %s"
+                                    .formatted(mountpoint, setup.location())));
+        } catch (RuntimeException e) {
+            LOG.log(
+                    Logger.Level.ERROR,
+                    () -> "the store has been taken over, but " + GinjaException.describe(e));
+            fail(e);
+        }
+    }
+
+    /** Whoever still waits for a promotion hears of this. */
+    void fail(RuntimeException failure) {
+        outcome.complete(Reply.failure(failure));
+    }
+
+    Reply handle(Request request) {
+        if (request.verb() == Request.Verb.STATUS) {
+            StatusReport status = StatusReport.ofStandby(setup, figures());
+            return new Reply(status.exitCode(), status, null, null);
+        }
+        if (!ready) {
+            throw new GinjaException(
+                    mountpoint + " is not ready yet", "wait for it, or stop it with SIGTERM");
+        }
+        if (request.verb() != Request.Verb.PROMOTE && request.verb() != Request.Verb.UNMOUNT) {
+            throw new GinjaException(
+                    mountpoint + " is a standby, and ships nothing",
+                    "run this on the primary, or after ginja promote");
+        }
+        Order order = new Order(request.verb(), new CompletableFuture<>());
+        orders.add(order);
+        return order.reply()
+                .applyToEither(
+                        outcome.thenApply(
+                                last ->
+                                        request.verb() == Request.Verb.PROMOTE
+                                                ? last
+                                                : Reply.failure(
+                                                        new GinjaException(
+                                                                mountpoint
+                                                                        + " is no standby any more",
+                                                                "see ginja status, and try again"))),
+                        reply -> reply)
+                .join();
+    }
+
+    Standby.Figures figures() {
+        return standby().figures();
+    }
+
+    private Optional<Protection> promote(@Nullable Order order) {
+        LOG.log(
+                Logger.Level.WARNING,
+                () ->
+                        order != null
+                                ? "taking over, as asked"
+                                : "taking over: the primary has been silent for %d s"
+                                        .formatted(figures().silence().toSeconds()));
+        try {
+            return Optional.of(standby().promote(order == null));
+        } catch (GinjaException e) {
+            if (standby().hasTakenOver()) {
+                throw e;
+            }
+            LOG.log(Logger.Level.WARNING, () -> "still a standby: " + e.problem());
+            Stream.ofNullable(order).forEach(asked -> asked.reply().complete(Reply.failure(e)));
+            return Optional.empty();
+        }
+    }
+
+    private boolean unmount(@Nullable Order order) {
+        Optional<String> use = mount.use();
+        boolean done = use.isEmpty() && mount.tryUnmount();
+        if (order != null) {
+            order.reply()
+                    .complete(
+                            done && order.verb() == Request.Verb.UNMOUNT
+                                    ? Reply.DONE
+                                    : Reply.failure(
+                                            new GinjaException(
+                                                    use.orElse(
+                                                            mountpoint
+                                                                    + " is in use, or about to be unmounted"),
+                                                    "stop the database first")));
+        }
+        return done;
+    }
+
+    private @Nullable String logChange(@Nullable String before) {
+        String problem = figures().problem();
+        if ((problem == null) != (before == null)) {
+            ServiceManager.status(problem == null ? "standby" : "behind: " + problem);
+            LOG.log(
+                    problem == null ? Logger.Level.INFO : Logger.Level.WARNING,
+                    () -> problem == null ? "following again" : "not following: " + problem);
+        }
+        return problem;
+    }
+
+    /** It wakes often enough to notice a signal. */
+    private @Nullable Order nextOrder(long dueNanos) {
+        try {
+            return orders.poll(
+                    Math.min(
+                            dueNanos - setup.platform().nanoTime(),
+                            TimeUnit.MILLISECONDS.toNanos(500)),
+                    TimeUnit.NANOSECONDS);
+        } catch (InterruptedException e) {
+            throw new IllegalStateException(e);
+        }
+    }
+
+    private void runLogged(Hook hook) {
+        try {
+            hook.run(mountpoint);
+        } catch (GinjaException e) {
+            LOG.log(Logger.Level.ERROR, e::problem);
+        }
+    }
+
+    private Standby standby() {
+        return Objects.requireNonNull(standby);
+    }
+}

@@ -1,0 +1,42 @@
+package ginja.cli.mount;
+
+import ginja.core.GinjaException;
+import java.io.IOException;
+import java.nio.file.Path;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A shell command of the user's. It gets the directory as {@code $1}, and none of Ginja's secrets.
+ */
+public record Hook(String option, @Nullable String command) {
+    void run(Path directory) {
+        if (command == null) {
+            return;
+        }
+        // Standard output is for results, and a server that the hook starts may keep it open.
+        ProcessBuilder shell =
+                new ProcessBuilder(
+                                "/bin/sh",
+                                "-c",
+                                "exec 0</dev/null 1>&2\n" + command,
+                                "sh",
+                                directory.toString())
+                        .inheritIO();
+        shell.environment()
+                .keySet()
+                .removeIf(name -> name.startsWith("GINJA_") || name.equals("NOTIFY_SOCKET"));
+        try {
+            int exitCode = shell.start().onExit().join().exitValue();
+            if (exitCode != 0) {
+                throw new GinjaException(
+                        "%s ended with exit code %d".formatted(option, exitCode),
+                        "its output is in the standby's log; do its work by hand");
+            }
+        } catch (IOException e) {
+            throw new GinjaException(
+                    "cannot run %s: %s".formatted(option, e.getMessage()),
+                    "check that /bin/sh exists",
+                    e);
+        }
+    }
+}

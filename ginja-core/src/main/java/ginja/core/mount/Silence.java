@@ -1,0 +1,68 @@
+package ginja.core.mount;
+
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.Map;
+
+/**
+ * Times how long a primary has given no sign of life, on this machine's clock, and only while a
+ * quorum of the stores answers. It has no thread or clock of its own.
+ */
+final class Silence {
+    /** One beat that is lost, and one that is late, are no reason to fail over. */
+    private static final int LEAST_BEATS = 3;
+
+    private final Duration limit;
+    private final Map<String, Object> signs = new HashMap<>();
+    private long generation;
+    private long sinceNanos;
+    private long lookedNanos;
+
+    Silence(Duration limit, long nowNanos) {
+        this.limit = limit;
+        this.sinceNanos = nowNanos;
+        this.lookedNanos = nowNanos;
+    }
+
+    /** Any change in what a source shows is a sign of life. */
+    void see(String source, Object sign, long nowNanos) {
+        if (!sign.equals(signs.put(source, sign))) {
+            restart(nowNanos);
+        }
+    }
+
+    /** A new writer gets the whole time. */
+    void watch(long writersGeneration, long nowNanos) {
+        if (generation != writersGeneration) {
+            generation = writersGeneration;
+            restart(nowNanos);
+        }
+    }
+
+    long generation() {
+        return generation;
+    }
+
+    /** What could not be seen does not count as silence. */
+    void restart(long nowNanos) {
+        sinceNanos = nowNanos;
+    }
+
+    boolean isLookDue(long nowNanos) {
+        return nowNanos - lookedNanos >= limit.toNanos() / 4;
+    }
+
+    /** {@code beganNanos} is when a look began that a quorum has answered. */
+    void looked(long beganNanos) {
+        lookedNanos = beganNanos;
+    }
+
+    Duration length() {
+        return Duration.ofNanos(Math.max(0, lookedNanos - sinceNanos));
+    }
+
+    boolean isTooLong(Duration heartbeat) {
+        return length().compareTo(limit) >= 0
+                && length().compareTo(heartbeat.multipliedBy(LEAST_BEATS)) >= 0;
+    }
+}

@@ -1,0 +1,148 @@
+package ginja.core.mount;
+
+import ginja.core.disk.DataDirectory;
+import ginja.core.disk.Disk;
+import ginja.core.disk.FileType;
+import ginja.core.platform.Platform;
+import ginja.core.processor.HotStandby;
+import ginja.core.processor.Processor;
+import ginja.core.repository.Holding;
+import ginja.core.restore.Follower;
+import ginja.core.restore.Restore;
+import ginja.core.restore.Restored;
+import ginja.core.restore.Seed;
+import ginja.core.restore.Target;
+import ginja.core.store.RetryingStore;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** A standby's directory: restored from a store, and restored again whenever its log gives out. */
+final class StandbyCopy {
+    /** The longest that one record may take to apply. */
+    private static final Duration SLACK = Duration.ofSeconds(2);
+
+    private static final long TOUCH_NANOS = SLACK.toNanos() / 4;
+    private static final long SYNC_NANOS = Duration.ofSeconds(2).toNanos();
+
+    private final Setup setup;
+    private final Platform platform;
+    private final Disk disk;
+    private final StateFile states;
+    private final Replacement replacement;
+    private final Standby.Host host;
+    private @Nullable Follower follower;
+    private volatile @Nullable Processor processor;
+    private long touchedNanos;
+    private long syncedNanos;
+    private boolean unsynced;
+
+    StandbyCopy(Setup setup, StateFile states, Replacement replacement, Standby.Host host) {
+        this.setup = setup;
+        this.platform = setup.platform();
+        this.disk = setup.disk();
+        this.states = states;
+        this.replacement = replacement;
+        this.host = host;
+        this.touchedNanos = platform.nanoTime() - TOUCH_NANOS;
+    }
+
+    /** Empty while the files are no state of the database. */
+    Optional<Follower> follower() {
+        return Optional.ofNullable(follower);
+    }
+
+    Processor processor() {
+        return Objects.requireNonNull(processor);
+    }
+
+    Optional<HotStandby> hot() {
+        return Optional.ofNullable(processor).flatMap(Processor::hotStandby);
+    }
+
+    /** Refuses a directory that may hold commits of its own. */
+    Seed seed(Holding source) {
+        boolean ours =
+                processor != null
+                        || (states.isStandby()
+                                && states.belongsTo(source.peers().family())
+                                && setup.processors()
+                                        .named(source.head().processor())
+                                        .hotStandby()
+                                        .map(hot -> hot.isStandby(disk))
+                                        .orElseGet(this::isUntouched));
+        return ours
+                ? Seed.of(disk, () -> {})
+                : replacement.check(
+                        source.repository(), setup.processors(), disk, setup.directory());
+    }
+
+    /** Makes the files those of a target. {@code reach} takes a restore there. */
+    void restore(Holding source, Target target, Consumer<Restore> reach) {
+        // It must be able to write while it stops, and may have been started again by the time it
+        // cannot.
+        hot().ifPresent(hot -> hot.stop(disk, platform));
+        host.replacing(
+                () -> {
+                    hot().ifPresent(hot -> hot.stop(disk, platform));
+                    source.store().setPatience(RetryingStore.Patience.WORKING);
+                    // A restore takes the hidden folder for its own, with any file that has no name
+                    // yet.
+                    follower = null;
+                    try (Restore restore =
+                            new Restore(
+                                    source.repository(),
+                                    target,
+                                    setup.processors(),
+                                    disk,
+                                    seed(source),
+                                    setup.progress())) {
+                        reach.accept(restore);
+                        restore.requireFollowable();
+                        Restored restored =
+                                restore.publish(
+                                        setup.accounts(),
+                                        () -> {
+                                            states.write(
+                                                    LocalState.standby(source.peers().family()));
+                                            processor = restore.processor();
+                                        });
+                        hot().ifPresent(hot -> hot.prepare(disk));
+                        touch();
+                        follower = restore.follower(setup.accounts(), this::beforeChange);
+                        host.restored(restored);
+                    }
+                });
+    }
+
+    /** So that a promotion has little to wait for. */
+    void syncIfDue() {
+        if (unsynced && platform.nanoTime() - syncedNanos >= SYNC_NANOS) {
+            disk.syncAll();
+            unsynced = false;
+            syncedNanos = platform.nanoTime();
+        }
+    }
+
+    private void beforeChange() {
+        unsynced = true;
+        if (platform.nanoTime() - touchedNanos >= TOUCH_NANOS) {
+            touch();
+        }
+    }
+
+    private void touch() {
+        disk.setTimes(DataDirectory.STATE_FILE, null, platform.now());
+        touchedNanos = platform.nanoTime();
+    }
+
+    /** A file that changed well after the last record was applied has been changed by another. */
+    private boolean isUntouched() {
+        Instant limit = disk.status(DataDirectory.STATE_FILE).changed().plus(SLACK);
+        return Seed.of(disk, () -> {}).files().values().stream()
+                .noneMatch(file -> file.type() == FileType.FILE && file.changed().isAfter(limit));
+    }
+}

@@ -1,0 +1,180 @@
+package ginja.core.mount;
+
+import ginja.core.GinjaException;
+import ginja.core.format.RootEntry;
+import ginja.core.image.ImageBuilder;
+import ginja.core.repository.Holding;
+import ginja.core.repository.LogEnd;
+import ginja.core.repository.Repository;
+import ginja.core.repository.Takeover;
+import ginja.core.restore.Sources;
+import ginja.core.store.Answers;
+import ginja.core.store.RetryingStore;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+
+/**
+ * Takes the stores over for files that come from one of them. That one is claimed last: its root
+ * entry makes its state the database's, so by then a quorum must be known to hold nothing newer.
+ */
+final class Succession {
+    /** The files. */
+    interface Heir {
+        /** Brings them as far as a store has got. It may be another than the last time. */
+        void reach(Holding source);
+
+        /** The last chance to refuse, before the source's log is sealed. */
+        void check(RootEntry newest, LogEnd unsealed);
+
+        /** Brings them to the seal. */
+        Takeover.Start reach(RootEntry newest, LogEnd last);
+
+        Seat seat(Repository source, RootEntry entry);
+    }
+
+    /** A store has turned out to be ahead of the one that was read. */
+    private static final class OvertakenException extends GinjaException {
+        private static final long serialVersionUID = 1;
+
+        OvertakenException() {
+            super("the old primary went on writing during the takeover", "stop it, and try again");
+        }
+    }
+
+    /** Each round stops the old writer in more stores, so few are needed. */
+    private static final int MAX_ROUNDS = 2 * Setup.MAX_STORES;
+
+    private final Setup setup;
+    private final Election election;
+    private final Answers<Optional<Holding>> survey;
+    private final Sources sources;
+    private final Map<RetryingStore, Seat> seats = new LinkedHashMap<>();
+
+    Succession(Election election, Answers<Optional<Holding>> survey, Sources sources) {
+        this.setup = election.setup();
+        this.election = election;
+        this.survey = survey;
+        this.sources = sources;
+    }
+
+    /** {@code lastCheck} runs when all but the takeover is done, and may still call it off. */
+    Won run(Heir heir, Runnable lastCheck) {
+        Answers<Repository> prepared = survey.then(setup.platform(), election::prepare);
+        requireQuorum(prepared);
+        prepared.failures().forEach(sources::forget);
+        prepared.values()
+                .keySet()
+                .forEach(store -> store.setPatience(RetryingStore.Patience.WORKING));
+        Term term =
+                Term.after(
+                                setup,
+                                survey,
+                                election.states()
+                                        .generation(Holding.latest(survey).peers().family()))
+                        .ofRecovery();
+        Holding source = reach(heir);
+        lastCheck.run();
+        for (int round = 1; !claimOthers(source, prepared, term); round++) {
+            if (round == MAX_ROUNDS) {
+                throw new OvertakenException();
+            }
+            sources.measure();
+            source = reach(heir);
+        }
+        requireCertainty();
+        RootEntry entry =
+                election.announce(source.repository(), Optional.of(source), term, true)
+                        .replace(source.head().epoch(), heir::check, heir::reach);
+        seats.put(source.store(), heir.seat(source.repository(), entry));
+        return new Won(term, List.copyOf(seats.values()));
+    }
+
+    /** Once the files are in place, the directory is the writer that it has claimed to be. */
+    void finish(Won won) {
+        election.states()
+                .all()
+                .forEach(
+                        state -> election.states().write(state.recovered(won.term().generation())));
+    }
+
+    void requireQuorum(Answers<?> answers) {
+        election.shortfall(answers, survey)
+                .ifPresent(
+                        lack -> {
+                            throw lack;
+                        });
+    }
+
+    /** Only the user may settle for less, by naming fewer stores. */
+    void requireCertainty() {
+        sources.doubt()
+                .filter(doubt -> sources.hasFailures())
+                .ifPresent(
+                        doubt -> {
+                            throw new GinjaException(
+                                    "cannot recover: " + doubt,
+                                    "bring another store back; or name only the sound ones, and so accept the loss of what they lack");
+                        });
+    }
+
+    private Holding reach(Heir heir) {
+        Holding source =
+                sources.read(
+                        holding -> {
+                            heir.reach(holding);
+                            return holding;
+                        });
+        requireCertainty();
+        return source;
+    }
+
+    /** Returns false if one of them has turned out to be ahead of the source. */
+    private boolean claimOthers(Holding source, Answers<Repository> prepared, Term term) {
+        List<RetryingStore> others =
+                prepared.values().keySet().stream()
+                        .filter(store -> !store.equals(source.store()) && !seats.containsKey(store))
+                        .toList();
+        Answers<Seat> claimed =
+                Answers.of(
+                        setup.platform(),
+                        others,
+                        store -> claim(Objects.requireNonNull(prepared.values().get(store)), term));
+        seats.putAll(claimed.values());
+        seats.keySet().forEach(sources::withdraw);
+        claimed.failures()
+                .forEach(
+                        (store, failure) -> {
+                            if (!(failure instanceof OvertakenException)) {
+                                prepared.fail(store, failure);
+                                sources.forget(store, failure);
+                            }
+                        });
+        requireQuorum(prepared);
+        return claimed.failures().values().stream().noneMatch(OvertakenException.class::isInstance);
+    }
+
+    private Seat claim(Repository other, Term term) {
+        Optional<Holding> holding = Objects.requireNonNull(survey.values().get(other.store()));
+        Takeover takeover = election.announce(other, holding, term, true);
+        if (holding.isEmpty()) {
+            return Seat.behind(other, takeover.first(term.processor(), term.identity()));
+        }
+        Seat seat =
+                Seat.behind(
+                        other,
+                        takeover.replace(
+                                holding.get().head().epoch(),
+                                (newest, unsealed) -> {},
+                                (newest, end) -> {
+                                    if (sources.isOvertakenBy(other, newest, end)) {
+                                        throw new OvertakenException();
+                                    }
+                                    return Takeover.Start.atEnd(
+                                            newest, end, setup.platform().now(), true);
+                                }));
+        return sources.isDamaged(other.store()) ? seat.buildingOn(ImageBuilder.Parent.NONE) : seat;
+    }
+}

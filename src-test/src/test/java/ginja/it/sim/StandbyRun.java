@@ -1,0 +1,95 @@
+package ginja.it.sim;
+
+import ginja.core.GinjaException;
+import ginja.core.mount.Protection;
+import ginja.core.mount.Replacement;
+import ginja.core.mount.Setup;
+import ginja.core.mount.Standby;
+import ginja.core.restore.Restored;
+import java.time.Duration;
+import java.util.function.Supplier;
+
+/**
+ * The part of {@code ginja standby} that comes before it is a mount, driven as the command drives
+ * it.
+ */
+final class StandbyRun implements Standby.Host {
+    static final Duration FAILOVER_AFTER = Duration.ofSeconds(12);
+
+    final Duration delay;
+    final boolean automatic;
+    boolean promotionWanted;
+    boolean promoting;
+    boolean ready;
+    boolean over;
+
+    private final Duration poll;
+    private Standby standby;
+
+    StandbyRun(World world, boolean automatic) {
+        Dice dice = world.dice;
+        boolean mayDelay =
+                !automatic
+                        && world.settings.retain().toDays() > 0
+                        && world.settings.jumps() == Settings.Jumps.NONE;
+        this.automatic = automatic;
+        this.delay = Duration.ofSeconds(mayDelay ? dice.oneOf(0, 3, 40) : 0);
+        this.poll = Duration.ofMillis(dice.oneOf(700, 3000));
+    }
+
+    /** Returns once it has been promoted. */
+    Protection follow(Mount mount, Setup setup) {
+        World world = mount.world;
+        // The model's times of change are no clock, so they cannot show that a copy is untouched.
+        standby =
+                Standby.check(
+                        setup,
+                        new Standby.Options(delay, automatic ? FAILOVER_AFTER : null),
+                        new Replacement(true, () -> {}),
+                        this);
+        standby.start();
+        ready = true;
+        while (true) {
+            standby.step();
+            boolean asked = promotionWanted;
+            if (asked || standby.shouldFailOver()) {
+                world.scheduler.narrate(
+                        () -> mount.process.name + (asked ? " is promoted" : " fails over"));
+                promoting = true;
+                try {
+                    Protection protection = standby.promote(!asked);
+                    over = true;
+                    return protection;
+                } catch (GinjaException e) {
+                    if (standby.hasTakenOver()) {
+                        throw e;
+                    }
+                    world.scheduler.narrate(
+                            () -> mount.process.name + " stays a standby: " + e.problem());
+                    world.auditor.checkHasCause(mount, e);
+                } finally {
+                    promotionWanted &= !asked;
+                    world.announce();
+                }
+            }
+            mount.process.sleep(poll);
+        }
+    }
+
+    Standby.Figures figures() {
+        return standby.figures();
+    }
+
+    @Override
+    public void replacing(Runnable work) {
+        work.run();
+    }
+
+    @Override
+    public void restored(Restored restored) {}
+
+    @Override
+    public Protection switching(Supplier<Protection> work) {
+        return work.get();
+    }
+}
