@@ -68,7 +68,7 @@ final class StandbyRun implements Standby.Host {
                             () -> mount.process.name + " stays a standby: " + e.problem());
                     world.auditor.checkHasCause(mount, e);
                 } finally {
-                    promotionWanted &= !asked;
+                    promotionWanted &= !asked && !over;
                     world.announce();
                 }
             }

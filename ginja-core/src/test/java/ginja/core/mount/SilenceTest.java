@@ -1,0 +1,46 @@
+package ginja.core.mount;
+
+import java.time.Duration;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import static org.assertj.core.api.Assertions.assertThat;
+@Tag("invariant-23")
+class SilenceTest {
+    private static final long SECOND = 1_000_000_000;
+    private static final Duration BEAT = Duration.ofSeconds(1);
+
+    private final Silence silence = new Silence(Duration.ofSeconds(10), 0);
+
+    private boolean look(long second, int beat) {
+        silence.see("store", beat, second * SECOND);
+        silence.looked(second * SECOND);
+        return silence.isTooLong(BEAT);
+    }
+
+    @Test
+    void itRunsFromTheLastChangeThatWasSeen() {
+        assertThat(look(100, 1)).isFalse();
+        assertThat(look(109, 2)).isFalse();
+        assertThat(look(118, 2)).isFalse();
+        assertThat(look(119, 2)).isTrue();
+    }
+
+    @Test
+    void aSlowHeartGetsThreeBeats() {
+        look(0, 1);
+        look(29, 1);
+        assertThat(silence.isTooLong(Duration.ofSeconds(10))).isFalse();
+        look(30, 1);
+        assertThat(silence.isTooLong(Duration.ofSeconds(10))).isTrue();
+    }
+
+    @Test
+    void anOutageOfTheStandbyOrANewWriterBeginsItAnew() {
+        look(0, 1);
+        silence.restart(9 * SECOND);
+        assertThat(look(18, 1)).isFalse();
+        silence.watch(2, 18 * SECOND);
+        assertThat(look(27, 1)).isFalse();
+        assertThat(look(28, 1)).isTrue();
+    }
+}
