@@ -36,7 +36,9 @@ record PostgresSubject(PostgresVersion version, boolean syncsWithEachWrite)
     }
 
     @Override
-    public List<Load<Postgres>> startLoads(
+public Load<Postgres> startMainLoad(Lab lab, Postgres database, long seed) { return Workload.start(database); }
+
+@Override public List<Load<Postgres>> startLoads(
             Lab lab, Postgres database, long seed, Drill.Kind coming) {
         // The crash recovery of PostgreSQL 17.10 and 18.6 can itself drop a prepared transaction.
         boolean prepares = coming != Drill.Kind.LOST_AFTER_A_DATABASE_CRASH || version.major() < 17;

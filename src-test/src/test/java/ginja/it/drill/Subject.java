@@ -17,7 +17,9 @@ interface Subject<D extends Database> {
     /** Lets an image start, if the engine stands in its way. */
     default void checkpoint(D database) {}
 
-    /** The first is the main load. */
+    Load<D> startMainLoad(Lab lab, D database, long seed);
+
+/** The first is the main load. */
     List<Load<D>> startLoads(Lab lab, D database, long seed, Drill.Kind coming);
 
     /** How many acknowledged commits each one that Ginja counts can stand for. */
