@@ -26,7 +26,7 @@ public final class FuseMount {
     private final UseCount callers = new UseCount(this::closeLeftovers);
     private volatile @Nullable PassThrough served;
     private volatile boolean stopped;
-    private volatile boolean caching = true;
+    
 
     private FuseMount(Path mountpoint, Descriptor connection, String device) {
         this.mountpoint = mountpoint;
@@ -71,7 +71,7 @@ public final class FuseMount {
      * mount.
      */
     public void setCaching(boolean on) {
-        caching = on;
+        files.caching = on;
     }
 
     /**
@@ -130,7 +130,7 @@ public final class FuseMount {
 
     private void start(Libfuse library) {
         Session session =
-                new Session(library, connection, files, links, this::target, () -> caching);
+                new Session(library, connection, files, links, this::target);
         Runnable onEnd =
                 () -> {
                     callers.close();

@@ -22,13 +22,19 @@ final class OpenFiles {
         final OpenFile file;
         final long inode;
         final boolean uncached;
+private final boolean fromBeforeCaching;
         private final UseCount borrowers = new UseCount(this::closeNow);
         private volatile long node;
 
         private Handle(OpenFile file, long inode) {
             this.file = file;
             this.inode = inode;
-            this.uncached = file.isCommitLog();
+            this.uncached = file.isCommitLog() || bypassing.containsKey(inode);
+this.fromBeforeCaching = uncached && !caching;
+if (fromBeforeCaching) {
+stale.add(inode);
+bypassing.merge(inode, 1, Integer::sum);
+}
         }
 
         void giveBack() {
@@ -37,6 +43,7 @@ final class OpenFiles {
 
         private void closeNow() {
             byId.remove(id);
+if (fromBeforeCaching) { bypassing.computeIfPresent(inode, (key, open) -> open == 1 ? null : open - 1); }
             try {
                 file.close();
             } catch (RuntimeException e) {
@@ -50,6 +57,19 @@ final class OpenFiles {
     private final Map<Long, Handle> byId = new ConcurrentHashMap<>();
     private final Map<Long, Set<Handle>> byNode = new HashMap<>();
     private final Map<Long, Set<Long>> nodesByInode = new HashMap<>();
+
+    /** Inodes that changed beneath the mount, of which read-ahead may have cached pages. */
+    private final Set<Long> stale = ConcurrentHashMap.newKeySet();
+
+    /** How many handles from then each still has. Older kernels do not drop pages for their writes. */
+    private final Map<Long, Integer> bypassing = new ConcurrentHashMap<>();
+
+    volatile boolean caching = true;
+
+    /** Whether a cached open must drop the inode's pages, which only the first has to. */
+    boolean takeStale(long inode) {
+        return stale.remove(inode);
+    }
 
     /** Takes the file over, and closes it if that fails. */
     Handle add(OpenFile file) {

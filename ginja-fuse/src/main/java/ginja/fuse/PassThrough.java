@@ -116,7 +116,7 @@ final class PassThrough {
         Structs.putHandle(info, handle.id);
         if (handle.uncached) {
             Structs.bypassCache(info);
-        } else if (!links.isShared(handle.inode)) {
+        } else if (!files.takeStale(handle.inode) && !links.isShared(handle.inode)) {
             Structs.keepCache(info);
         }
     }

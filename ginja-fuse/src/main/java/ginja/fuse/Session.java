@@ -29,7 +29,7 @@ final class Session implements AutoCloseable {
     private final OpenFiles files;
     private final HardLinks links;
     private final Supplier<PassThrough> target;
-    private final BooleanSupplier caching;
+    
     private final Arena arena = new Arena();
     private final Callbacks callbacks = new Callbacks();
     private final long channel;
@@ -41,9 +41,7 @@ final class Session implements AutoCloseable {
             Descriptor connection,
             OpenFiles files,
             HardLinks links,
-            Supplier<PassThrough> target,
-            BooleanSupplier caching) {
-        this.caching = caching;
+            Supplier<PassThrough> target) {
         this.library = library;
         this.connection = connection;
         this.files = files;
@@ -101,7 +99,7 @@ final class Session implements AutoCloseable {
     private void amend(Request request, Reply reply) {
         if (reply.errno() == 0) {
             noteSuccess(request, reply);
-            if (!caching.getAsBoolean()) {
+            if (!files.caching) {
                 forbidCaching(request, reply);
             }
         } else if (reply.errno() == DiskException.ENOENT && hasLostItsName(request)) {

@@ -104,7 +104,10 @@ public final class ProtectionOptions {
             throw new UsageException(
                     "--heartbeat is below 1s", "some stores take only one write a second to a key");
         }
-        List<RetryingStore> stores = store.connect(platform, fences());
+        if (!heartbeat.isZero() && noFencing) {
+ throw new UsageException("--heartbeat invites a failover, and with --no-fencing nothing would stop this mount after one", "leave one of them out");
+}
+List<RetryingStore> stores = store.connect(platform, fences());
         prices.check(store.urls());
 int needed = quorum.quorum(stores.size());
         String passphrase = store.passphrase();
@@ -136,14 +139,14 @@ int needed = quorum.quorum(stores.size());
 
     MountProcess process(Setup setup, StoreOptions store, Path place, WorkingDirectory directory, Coverage coverage, ProgressDisplay progress) {
  BillMeter meter = new BillMeter(setup, () -> prices.of(store.urls()));
- return new MountProcess(setup, place, directory, coverage, progress, meter, keeper(meter));
+ return new MountProcess(setup, place, directory, coverage, progress, meter, keeper(store, meter));
 }
 
 boolean fences() {
         return !noFencing;
     }
 
-    private @Nullable BudgetKeeper keeper(BillMeter meter) {
+    private @Nullable BudgetKeeper keeper(StoreOptions store, BillMeter meter) {
         return budget == null
                 ? null
                 : new BudgetKeeper(budget.usd(), prices.of(store.urls()), meter);

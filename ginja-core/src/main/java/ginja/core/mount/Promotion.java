@@ -1,5 +1,6 @@
 package ginja.core.mount;
 
+import ginja.core.image.ImageBuilder;
 import ginja.core.format.RootEntry;
 import ginja.core.repository.Catalog;
 import ginja.core.repository.Holding;
@@ -59,7 +60,8 @@ final class Promotion implements Succession.Heir {
 
     @Override
     public Seat seat(Repository repository, RootEntry entry) {
-        return Seat.behind(repository, entry);
+        Seat seat = Seat.behind(repository, entry);
+return copy.follower().orElseThrow().metDamage() ? seat.buildingOn(ImageBuilder.Parent.NONE) : seat;
     }
 
     Baseline baseline() {

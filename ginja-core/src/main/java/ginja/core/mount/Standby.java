@@ -74,7 +74,8 @@ public final class Standby {
             Duration silence,
             @Nullable String unarmed) {}
 
-    private static final long RESTORE_PAUSE_NANOS = Duration.ofSeconds(5).toNanos();
+    private static final long FIRST_PAUSE_NANOS = Duration.ofSeconds(5).toNanos();
+private static final long LONGEST_PAUSE_NANOS = Duration.ofMinutes(2).toNanos();
     private static final long COMPARE_STORES_NANOS = Duration.ofMinutes(1).toNanos();
 
     private final Setup setup;
@@ -92,6 +93,8 @@ public final class Standby {
     private long comparedNanos;
     private @Nullable LogPosition comparedAt;
     private @Nullable String unarmed;
+private @Nullable String restoreFailure;
+private long restorePauseNanos = FIRST_PAUSE_NANOS;
     private @Nullable Won won;
 
     private Standby(Setup setup, Options options, Replacement replacement, Host host) {
@@ -100,8 +103,8 @@ public final class Standby {
         this.options = options;
         this.host = host;
         this.election = new Election(setup, new StateFile(setup.disk(), platform));
-        this.copy = new StandbyCopy(setup, election.states(), replacement, host);
-        this.silence =
+        this.copy = new StandbyCopy(setup, election.states(), replacement, host, () -> report("it is being restored"));
+this.silence =
                 new Silence(
                         Objects.requireNonNullElse(options.failoverAfter(), Duration.ZERO),
                         platform.nanoTime());
@@ -260,8 +263,12 @@ public final class Standby {
         if (platform.nanoTime() - restoreDueNanos >= 0) {
             try {
                 restore(false);
-            } finally {
-                restoreDueNanos = platform.nanoTime() + RESTORE_PAUSE_NANOS;
+restorePauseNanos = FIRST_PAUSE_NANOS;
+} catch (GinjaException e) {
+restoreFailure = e.problem();
+restorePauseNanos = Math.min(2 * restorePauseNanos, LONGEST_PAUSE_NANOS);
+throw e;
+} finally { restoreDueNanos = platform.nanoTime() + restorePauseNanos;
             }
         }
     }
@@ -285,6 +292,7 @@ public final class Standby {
                             return source;
                         });
         restores++;
+restoreFailure = null;
         currentAt = began.minus(options.delay());
     }
 
@@ -371,11 +379,8 @@ public final class Standby {
 
     private void report(@Nullable String failure) {
         Optional<Follower> follower = copy.follower();
-        String problem =
-                failure != null
-                        ? failure
-                        : follower.map(Standby::problemOf)
-                                .orElse(follower.isEmpty() ? "it is being restored" : null);
+        String standing = follower.isEmpty() ? "it must be restored again" : problemOf(follower.get());
+String problem = failure != null ? failure : standing == null || restoreFailure == null ? standing : standing + "; the last try failed: " + restoreFailure;
         figures =
                 new Figures(
                         follower.map(each -> each.repository().store().location())

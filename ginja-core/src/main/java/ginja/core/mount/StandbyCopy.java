@@ -34,13 +34,15 @@ final class StandbyCopy {
     private final StateFile states;
     private final Replacement replacement;
     private final Standby.Host host;
+private final Runnable beginning;
     private @Nullable Follower follower;
     private volatile @Nullable Processor processor;
     private long touchedNanos;
     private long syncedNanos;
     private boolean unsynced;
 
-    StandbyCopy(Setup setup, StateFile states, Replacement replacement, Standby.Host host) {
+    StandbyCopy(Setup setup, StateFile states, Replacement replacement, Standby.Host host, Runnable beginning) {
+this.beginning = beginning;
         this.setup = setup;
         this.platform = setup.platform();
         this.disk = setup.disk();
@@ -82,7 +84,9 @@ final class StandbyCopy {
 
     /** Makes the files those of a target. {@code reach} takes a restore there. */
     void restore(Holding source, Target target, Consumer<Restore> reach) {
-        // It must be able to write while it stops, and may have been started again by the time it
+        Restore.requireFollowable(source);
+beginning.run();
+// It must be able to write while it stops, and may have been started again by the time it
         // cannot.
         hot().ifPresent(hot -> hot.stop(disk, platform));
         host.replacing(
@@ -101,7 +105,7 @@ final class StandbyCopy {
                                     seed(source),
                                     setup.progress())) {
                         reach.accept(restore);
-                        restore.requireFollowable();
+                        restore.requireUnmoved();
                         Restored restored =
                                 restore.publish(
                                         setup.accounts(),
@@ -141,7 +145,7 @@ final class StandbyCopy {
 
     /** A file that changed well after the last record was applied has been changed by another. */
     private boolean isUntouched() {
-        Instant limit = disk.status(DataDirectory.STATE_FILE).changed().plus(SLACK);
+        Instant limit = disk.status(DataDirectory.STATE_FILE).modified().plus(SLACK);
         return Seed.of(disk, () -> {}).files().values().stream()
                 .noneMatch(file -> file.type() == FileType.FILE && file.changed().isAfter(limit));
     }

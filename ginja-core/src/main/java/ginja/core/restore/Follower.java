@@ -55,7 +55,8 @@ public final class Follower {
     private final Repository repository;
     private final Platform platform;
     private final RootChain roots;
-    private final LiveFiles files;
+    private final boolean metDamage;
+private final LiveFiles files;
     private final Runnable beforeChange;
 
     /** Unlinks and renames that a break may yet show to be an accident, and where they begin. */
@@ -74,9 +75,8 @@ public final class Follower {
     Follower(
             Repository repository,
             RootEntry head,
-            Takeover.Start start,
-            LiveFiles files,
-            Runnable beforeChange) {
+            Takeover.Start start, boolean metDamage, LiveFiles files, Runnable beforeChange) {
+this.metDamage = metDamage;
         this.repository = repository;
         this.platform = repository.platform();
         this.roots = new RootChain(repository);
@@ -149,7 +149,10 @@ public final class Follower {
         return files.baseline(repository.manifest(image.id()));
     }
 
-    public Repository repository() {
+    /** Whether its restore found an image damaged, on which later ones may build. */
+public boolean metDamage() { return metDamage; }
+
+public Repository repository() {
         return repository;
     }
 
@@ -313,7 +316,11 @@ public final class Follower {
 
     private boolean hasNewerRoot() {
         boolean found = roots.find(head.index() + 1).isPresent();
-        rootCheckedNanos = found ? rootCheckedNanos : platform.nanoTime();
+        if (!found) {
+ // In a store that has been emptied, no key will ever come.
+ roots.read(head.index());
+}
+rootCheckedNanos = found ? rootCheckedNanos : platform.nanoTime();
         return found;
     }
 

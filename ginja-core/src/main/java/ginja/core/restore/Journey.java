@@ -41,6 +41,7 @@ final class Journey<D extends Destination> implements AutoCloseable {
     private @Nullable Plan plan;
     private @Nullable String shortfall;
     private long entry;
+private boolean metDamage;
 
     Journey(
             Repository repository,
@@ -81,7 +82,10 @@ final class Journey<D extends Destination> implements AutoCloseable {
         }
     }
 
-    D destination() {
+    /** Whether an older image has had to stand in for a damaged one. */
+boolean metDamage() { return metDamage; }
+
+D destination() {
         return Objects.requireNonNull(destination);
     }
 
@@ -145,6 +149,7 @@ final class Journey<D extends Destination> implements AutoCloseable {
             } catch (DamageException e) {
                 Rereading.throwIfExpired(repository, catalog.head(), e);
                 images.damaged(image, e);
+metDamage = true;
                 continue;
             }
             walk = new Walk(repository, next, image, destination, progress);
