@@ -33,6 +33,9 @@ public interface Observer {
         return false;
     }
 
+    /** A journal file is being opened for reading. */
+    default void journalOpened(RelativePath path) {}
+
     /** Bytes were written to a journal file, or arrived in one by a rename. */
     void journalWritten(RelativePath path, long offset, ByteBuffer bytes);
 

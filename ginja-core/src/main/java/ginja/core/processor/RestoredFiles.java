@@ -16,4 +16,6 @@ public interface RestoredFiles {
     void write(RelativePath path, long offset, byte[] bytes);
 
     void resize(RelativePath path, long sizeBytes);
+
+    void unlink(RelativePath path);
 }

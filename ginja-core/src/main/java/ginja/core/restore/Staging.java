@@ -191,7 +191,8 @@ final class Staging implements RestoredFiles, AutoCloseable {
     }
 
     /** Removes a name and all below it. */
-    void unlink(RelativePath path) {
+    @Override
+    public void unlink(RelativePath path) {
         DataDirectory.subtree(names, path)
                 .forEach(
                         (name, item) -> {

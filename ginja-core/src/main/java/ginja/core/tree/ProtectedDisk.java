@@ -9,6 +9,7 @@ import ginja.core.disk.OpenFile;
 import ginja.core.disk.Owner;
 import ginja.core.disk.RelativePath;
 import ginja.core.format.LogRecord;
+import ginja.core.processor.FileClass;
 import java.time.Instant;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -46,6 +47,9 @@ public final class ProtectedDisk implements Disk {
 
     @Override
     public OpenFile open(RelativePath path, Access access) {
+        if (access == Access.READ && tree.classify(path) == FileClass.JOURNAL) {
+            recorder.observer.journalOpened(path);
+        }
         return tree.mutex.get(
                 () ->
                         new ProtectedFile(

@@ -2,6 +2,8 @@ package ginja.processors.postgres;
 
 import ginja.core.GinjaException;
 import ginja.core.disk.RelativePath;
+import ginja.core.processor.RestoredFiles;
+import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.util.HexFormat;
 import java.util.Optional;
@@ -26,6 +28,26 @@ record BackupLabel(long redo, long checkpoint, int timeline) {
         return "LABEL: restored by Ginja up to %016X\n"
                 .formatted(end)
                 .getBytes(StandardCharsets.US_ASCII);
+    }
+
+    /**
+     * Makes the server recover from the checkpoint, and refuse to open before the end of the WAL.
+     */
+    static void require(RestoredFiles files, ControlFile control, long end, int endTimeline) {
+        byte[] label =
+                new BackupLabel(control.redo(), control.checkpoint(), control.timeline())
+                        .toBytes(control.wal());
+        byte[] endLine = endLine(end);
+        files.write(Layout.CONTROL, 0, control.recoveringTo(end, endTimeline).toBytes());
+        files.write(
+                Layout.LABEL,
+                0,
+                ByteBuffer.allocate(label.length + endLine.length).put(label).put(endLine).array());
+    }
+
+    /** {@code pg_control} as a server that starts would see it. */
+    static ControlFile applyTo(FileReader files, ControlFile stored) {
+        return read(files).map(stored::startingAt).orElse(stored);
     }
 
     static OptionalLong restoredEnd(FileReader files) {

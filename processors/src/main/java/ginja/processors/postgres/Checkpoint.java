@@ -28,6 +28,10 @@ record Checkpoint(ControlFile control, FileStatus controlStatus, List<Copy> copi
         // A two-phase file of a later checkpoint would make recovery drop its transaction.
         TwoPhaseFiles.list(disk).forEach(path -> copy(disk, path, Integer.MAX_VALUE, copies));
         copy(disk, Layout.ORIGINS, Integer.MAX_VALUE, copies);
+        disk.list(Layout.WAL).stream()
+                .filter(Timelines::isHistory)
+                .filter(path -> Wal.timelineOf(path) <= control.timeline())
+                .forEach(path -> copy(disk, path, Integer.MAX_VALUE, copies));
         // Recovery checks the header of a segment before it reads any later page.
         copy(disk, redoSegment(control), headBytes(control), copies);
         return Optional.of(new Checkpoint(control, disk.status(Layout.CONTROL), copies));

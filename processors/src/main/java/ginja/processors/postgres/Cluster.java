@@ -28,11 +28,14 @@ final class Cluster {
     /** A copy that recovery will repeat. It harms no image of a stopped server. */
     private long pendingCopy;
 
-    private Cluster(ControlFile control) {
+    /** Until the first record of the new timeline is written. */
+    private @Nullable Promotion promotion;
+
+    private Cluster(ControlFile control, long countFrom) {
         this.control = control;
         this.walTimeline = control.newestTimeline();
         this.fullPageWrites = control.fullPageWrites();
-        this.follower = new WalFollower(control.wal(), control.checkpoint());
+        this.follower = new WalFollower(control.wal(), countFrom);
     }
 
     /** Reads a cluster that is not running, and refuses one whose WAL lacks its checkpoint. */
@@ -41,10 +44,12 @@ final class Cluster {
     }
 
     private static Cluster load(Disk disk, ControlFile stored) {
-        ControlFile control = BackupLabel.read(disk::read).map(stored::startingAt).orElse(stored);
-        Cluster cluster = new Cluster(control);
+        ControlFile control = BackupLabel.applyTo(disk::read, stored);
+        Cluster cluster = new Cluster(control, control.checkpoint());
+        Timelines timelines =
+                Timelines.between(disk::read, control.timeline(), control.newestTimeline());
         long end =
-                new WalReader(disk::read, control.wal(), control.timeline())
+                new WalReader(disk::read, control.wal(), timelines)
                         .walk(control.redo(), cluster::noteOld);
         if (end <= control.checkpoint()) {
             throw new GinjaException(
@@ -56,6 +61,27 @@ final class Cluster {
         cluster.follower.existsUpTo(end);
         cluster.checkpoint = Checkpoint.capture(disk, control).orElse(null);
         return cluster;
+    }
+
+    /**
+     * Reads a standby whose server runs. Its restartpoints are on an older timeline than the WAL to
+     * come, so no image starts from them.
+     */
+    static Cluster beforePromotion(Disk disk, ControlFile stored) {
+        ControlFile control = BackupLabel.applyTo(disk::read, stored);
+        Promotion promotion = Promotion.of(disk::read, control);
+        Cluster cluster = new Cluster(control, promotion.point());
+        cluster.promotion = promotion;
+        cluster.walTimeline = promotion.timeline();
+        return cluster;
+    }
+
+    Optional<Promotion> promotion() {
+        return Optional.ofNullable(promotion);
+    }
+
+    void endPromotion() {
+        promotion = null;
     }
 
     ControlFile control() {
@@ -98,6 +124,7 @@ final class Cluster {
     boolean writesOnTimeline(int timeline) {
         boolean left = timeline != walTimeline;
         walTimeline = timeline;
+        promotion = left ? null : promotion;
         return left;
     }
 

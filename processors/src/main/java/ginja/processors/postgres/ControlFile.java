@@ -30,6 +30,7 @@ final class ControlFile {
 
     private static final int SHUT_DOWN = 1;
     private static final int IN_ARCHIVE_RECOVERY = 5;
+    private static final int IN_PRODUCTION = 6;
 
     /** Where each version of the file keeps its checksum. */
     private static final Map<Integer, Integer> CRC_OFFSETS =
@@ -103,6 +104,10 @@ final class ControlFile {
         return bytes.getInt(STATE) == SHUT_DOWN;
     }
 
+    boolean isInProduction() {
+        return bytes.getInt(STATE) == IN_PRODUCTION;
+    }
+
     boolean fullPageWrites() {
         return bytes.get(FULL_PAGE_WRITES) != 0;
     }
@@ -141,12 +146,12 @@ final class ControlFile {
     }
 
     /** As a standby's, whose server refuses to open before it has replayed that far. */
-    ControlFile recoveringTo(long end) {
+    ControlFile recoveringTo(long end, int timeline) {
         return edited(
                 copy ->
                         copy.putInt(STATE, IN_ARCHIVE_RECOVERY)
                                 .putLong(MIN_RECOVERY_POINT, end)
-                                .putInt(MIN_RECOVERY_TIMELINE, timeline()));
+                                .putInt(MIN_RECOVERY_TIMELINE, timeline));
     }
 
     byte[] toBytes() {

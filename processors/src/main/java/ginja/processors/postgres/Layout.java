@@ -24,8 +24,9 @@ final class Layout {
     /** Every checkpoint writes this file before it writes any buffer. */
     static final RelativePath CHECKPOINT_BEGIN = RelativePath.of(ORIGINS.raw() + ".tmp");
 
+    static final RelativePath STANDBY_SIGNAL = RelativePath.of("standby.signal");
     static final List<RelativePath> SIGNALS =
-            List.of(RelativePath.of("standby.signal"), RelativePath.of("recovery.signal"));
+            List.of(STANDBY_SIGNAL, RelativePath.of("recovery.signal"));
 
     /** Folders that hold what the server's recovery depends on. */
     static final List<String> DATA_FOLDERS =
@@ -69,7 +70,6 @@ final class Layout {
                     CHECKPOINT_BEGIN.raw());
 
     private static final Pattern SEGMENT = Pattern.compile("pg_wal/[0-9A-F]{24}");
-    private static final Pattern HISTORY = Pattern.compile("pg_wal/[0-9A-F]{8}\\.history");
     private static final Pattern TEMPORARY =
             Pattern.compile("/(pgsql_tmp|pg_internal\\.init|t\\d+_\\d)");
     private static final Pattern CONFIG = Pattern.compile("\\.(conf|d)(/|\\z)");
@@ -101,9 +101,6 @@ final class Layout {
     private static FileClass classifyInWal(String raw) {
         if (SEGMENT.matcher(raw).matches()) {
             return FileClass.JOURNAL;
-        }
-        if (HISTORY.matcher(raw).matches()) {
-            return FileClass.ORDERED;
         }
         return raw.equals("pg_wal/archive_status") || raw.equals("pg_wal/summaries")
                 ? FileClass.IMAGE_ONLY

@@ -80,10 +80,11 @@ final class PostgresLog implements EngineLog {
             return OptionalLong.empty();
         }
         ControlFile control = found.get();
+        Timelines timelines = Timelines.upTo(disk::read, control.newestTimeline());
         AtomicBoolean met = new AtomicBoolean(position <= control.redo());
         AtomicLong commits = new AtomicLong();
         long end =
-                new WalReader(disk::read, control.wal(), control.timeline())
+                new WalReader(disk::read, control.wal(), timelines)
                         .walk(
                                 Math.min(position, control.redo()),
                                 record -> {
@@ -111,6 +112,7 @@ final class PostgresLog implements EngineLog {
                                                 "its history", "cuts a WAL that it lacks"));
         Wal wal = control.wal();
         long end = lastEnd(files, control, position);
+        Timelines.removeAfter(files, Timelines.from(files::read, control.timeline()).at(end - 1));
         for (RelativePath segment : padSegments(files, wal)) {
             if (wal.startOf(segment) + wal.segmentBytes() > end) {
                 files.resize(segment, Math.max(0, end - wal.startOf(segment)));
@@ -120,8 +122,16 @@ final class PostgresLog implements EngineLog {
         return end;
     }
 
+    /** Adds to the segments what the log leaves out, and returns the timelines of the WAL. */
+    static Timelines completeSegments(RestoredFiles files, ControlFile control) {
+        Timelines timelines = Timelines.from(files::read, control.timeline());
+        timelines.copyHeads(files, control.wal());
+        padSegments(files, control.wal());
+        return timelines;
+    }
+
     /** Returns them. Without padding, the last page of one could not be read. */
-    static List<RelativePath> padSegments(RestoredFiles files, Wal wal) {
+    private static List<RelativePath> padSegments(RestoredFiles files, Wal wal) {
         List<RelativePath> segments =
                 files.files(Layout.WAL).stream()
                         .filter(path -> Layout.classify(path) == FileClass.JOURNAL)
@@ -131,9 +141,8 @@ final class PostgresLog implements EngineLog {
     }
 
     private static long lastEnd(RestoredFiles files, ControlFile control, long limit) {
-        padSegments(files, control.wal());
         LongAccumulator end = new LongAccumulator(Math::max, 0);
-        new WalReader(files::read, control.wal(), control.timeline())
+        new WalReader(files::read, control.wal(), completeSegments(files, control))
                 .walk(
                         control.redo(),
                         record -> end.accumulate(record.end() <= limit ? record.end() : 0));

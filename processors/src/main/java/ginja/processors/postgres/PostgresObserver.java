@@ -18,6 +18,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.NavigableMap;
 import java.util.Optional;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -28,6 +29,7 @@ final class PostgresObserver implements Observer {
 
     private final Disk disk;
     private final Events events;
+    private final Consumer<RelativePath> opens;
     private final ServerWatch server;
     private final FsyncWatch fsync;
     private final TablespaceWatch tablespaces;
@@ -46,7 +48,8 @@ final class PostgresObserver implements Observer {
 
     private @Nullable Hazard unreadable;
 
-    PostgresObserver(Disk disk, Events events, Platform platform) {
+    PostgresObserver(Disk disk, Events events, Platform platform, Consumer<RelativePath> opens) {
+        this.opens = opens;
         this.disk = disk;
         this.events = events;
         this.server = new ServerWatch(disk::read);
@@ -55,7 +58,12 @@ final class PostgresObserver implements Observer {
         this.mutex = platform.newMutex();
         this.pathHazards = Hazard.among(disk);
 
-        mutex.run(this::reload);
+        mutex.run(Promotion.isPending(disk) ? this::adoptStandby : this::reload);
+    }
+
+    @Override
+    public void journalOpened(RelativePath path) {
+        opens.accept(path);
     }
 
     @Override
@@ -191,6 +199,13 @@ final class PostgresObserver implements Observer {
             // Someone is putting an old segment back, perhaps for a replica.
             return;
         }
+        Promotion promotion = running.promotion().orElse(null);
+        if (promotion != null && !running.follower.hasFollowed()) {
+            if (promotion.isCopy(disk::read, path)) {
+                return;
+            }
+            checkFirstWrite(running, promotion, Wal.timelineOf(path), lsn);
+        }
         if (running.writesOnTimeline(Wal.timelineOf(path))) {
             running.follower.startOver();
             report();
@@ -212,12 +227,37 @@ final class PostgresObserver implements Observer {
         if (outcome.changed().length > 0) {
             events.journal(path, offset + outcome.skipped(), outcome.changed());
         }
+        if (promotion != null
+                && running.promotion().isPresent()
+                && running.follower.lastRecordEnd() > promotion.point()) {
+            promotion.shipHistory(disk::read, events);
+            running.endPromotion();
+        }
         if (outcome.commits() > 0) {
             events.commits(
                     new LogRecord.Commit(
                             outcome.commits(), outcome.lastCommitEnd(), outcome.transactions()));
             fsync.expectSync();
         }
+    }
+
+    private void checkFirstWrite(Cluster running, Promotion promotion, int timeline, long lsn) {
+        if (!promotion.beginsWith(disk::read, running.control().wal(), timeline, lsn)) {
+            running.endPromotion();
+            running.follower.startOver();
+            running.requireNewCheckpoint();
+            setHazard(Timelines.historyOf(timeline), promotion.shortfall(disk::read, timeline));
+            report();
+            events.breakLog("the promoted server did not go on where the store's WAL ends");
+        }
+    }
+
+    private void adoptStandby() {
+        server.adopt();
+        activity = Standing.Activity.RUNNING;
+        adopt(Cluster.beforePromotion(disk, ControlFile.read(disk::read).orElseThrow()));
+        commandLineWritten();
+        report();
     }
 
     private void controlWritten() {
@@ -328,7 +368,10 @@ final class PostgresObserver implements Observer {
 
     private void report() {
         List<String> hazards = new ArrayList<>();
-        pathHazards.values().forEach(hazard -> hazards.add(hazard.toString()));
+        boolean promoting = cluster != null && cluster.promotion().isPresent();
+        pathHazards.entrySet().stream()
+                .filter(hazard -> !promoting || !hazard.getKey().equals(Layout.STANDBY_SIGNAL))
+                .forEach(hazard -> hazards.add(hazard.getValue().toString()));
         if (cluster != null) {
             cluster.hazards().forEach(hazard -> hazards.add(hazard.toString()));
         }
@@ -340,7 +383,11 @@ final class PostgresObserver implements Observer {
         if (fsync.isOff()) {
             hazards.add(Hazard.NO_FSYNC.toString());
         }
-        Standing standing = new Standing(activity, obstacle, hazards);
+        List<String> warnings =
+                pathHazards.containsKey(Layout.STANDBY_SIGNAL) && promoting
+                        ? List.of("PostgreSQL has yet to end its recovery, and takes no writes")
+                        : List.of();
+        Standing standing = new Standing(activity, obstacle, hazards, warnings);
         if (!standing.equals(reported)) {
             reported = standing;
             events.standing(standing);

@@ -11,6 +11,7 @@ import ginja.core.processor.Checksum;
 import ginja.core.processor.EngineLog;
 import ginja.core.processor.Events;
 import ginja.core.processor.FileClass;
+import ginja.core.processor.HotStandby;
 import ginja.core.processor.Observer;
 import ginja.core.processor.Processor;
 import ginja.core.processor.Relocation;
@@ -28,10 +29,12 @@ public final class PostgresProcessor implements Processor {
 
     private final Path directory;
     private final Set<String> includedNames;
+    private final PostgresStandby standby;
 
     public PostgresProcessor(Path directory, Set<String> includedNames) {
         this.directory = directory;
         this.includedNames = includedNames;
+        this.standby = new PostgresStandby(directory);
     }
 
     @Override
@@ -51,9 +54,16 @@ public final class PostgresProcessor implements Processor {
 
     @Override
     public Observer observe(Disk disk, Events events, Platform platform) {
-        ControlFile.read(disk::read)
-                .ifPresent(control -> TwoPhaseFiles.removePremature(disk, control));
-        return new PostgresObserver(disk, events, platform);
+        if (!Promotion.isPending(disk)) {
+            ControlFile.read(disk::read)
+                    .ifPresent(control -> TwoPhaseFiles.removePremature(disk, control));
+        }
+        return new PostgresObserver(disk, events, platform, standby::segmentOpened);
+    }
+
+    @Override
+    public Optional<HotStandby> hotStandby() {
+        return Optional.of(standby);
     }
 
     @Override
@@ -117,10 +127,8 @@ public final class PostgresProcessor implements Processor {
         }
         ControlFile control = found.get();
         Wal wal = control.wal();
-        PostgresLog.padSegments(files, wal);
-        long end =
-                new WalReader(files::read, wal, control.timeline())
-                        .walk(control.redo(), record -> {});
+        Timelines timelines = PostgresLog.completeSegments(files, control);
+        long end = new WalReader(files::read, wal, timelines).walk(control.redo(), record -> {});
         long needed = Math.max(enginePosition, control.checkpoint() + 1);
         if (end < needed) {
             throw new DamageException(
@@ -129,15 +137,10 @@ public final class PostgresProcessor implements Processor {
                             .formatted(
                                     Wal.format(Math.max(end, control.redo())), Wal.format(needed)));
         }
-        BackupLabel label =
-                new BackupLabel(control.redo(), control.checkpoint(), control.timeline());
-        byte[] labelBytes = label.toBytes(wal);
-        files.write(Layout.LABEL, 0, labelBytes);
-        files.write(Layout.LABEL, labelBytes.length, BackupLabel.endLine(end));
-        files.write(Layout.CONTROL, 0, control.recoveringTo(end).toBytes());
+        BackupLabel.require(files, control, end, timelines.at(end - 1));
         return List.of(
                 "this server keeps timeline %d and goes on from %s, so replicas and WAL archives of the old one may be ahead of it: before you start it, stop the replicas (they must be cloned anew) and point archive_command at an empty archive"
-                        .formatted(control.timeline(), Wal.format(end)));
+                        .formatted(timelines.at(end - 1), Wal.format(end)));
     }
 
     @Override

@@ -19,6 +19,12 @@ final class ServerWatch {
         this.knownPid = PidFile.read(files);
     }
 
+    /** The server that the pid file names was running before the watch began. */
+    void adopt() {
+        process = knownPid.flatMap(PidFile::visibleProcess);
+        running = true;
+    }
+
     boolean isRunning() {
         return running;
     }

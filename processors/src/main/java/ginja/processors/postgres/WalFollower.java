@@ -155,6 +155,10 @@ final class WalFollower implements WalScanner.Listener {
         return hasNewPages && wal.pageStart(lsn) > firstNewPage;
     }
 
+    boolean hasFollowed() {
+        return tailLsn >= 0;
+    }
+
     long lastRecordEnd() {
         return lastRecordEnd;
     }

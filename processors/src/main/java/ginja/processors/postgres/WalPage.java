@@ -49,6 +49,23 @@ record WalPage(ByteBuffer bytes, long lsn) {
         return bytes.getInt(16);
     }
 
+    /**
+     * The header of an empty page at another position.
+     *
+     * @param first whether that is a segment's first, as this one must be
+     */
+    byte[] emptyAt(long otherLsn, boolean first, int timeline) {
+        ByteBuffer header =
+                ByteBuffer.allocate(first ? LONG_HEADER_BYTES : SHORT_HEADER_BYTES)
+                        .order(Wal.BYTE_ORDER);
+        return header.put(bytes.slice(0, header.capacity()))
+                .putShort(2, (short) (first ? LONG_HEADER : 0))
+                .putInt(4, timeline)
+                .putLong(8, otherLsn)
+                .putInt(16, 0)
+                .array();
+    }
+
     private boolean hasFlag(int flag) {
         return (bytes.getShort(2) & flag) != 0;
     }

@@ -2,24 +2,29 @@ package ginja.processors.postgres;
 
 import ginja.core.disk.RelativePath;
 import java.nio.ByteBuffer;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import java.util.zip.CRC32C;
 import org.jspecify.annotations.Nullable;
 
-/** Walks the WAL files of one timeline as the server's recovery would, checksums and all. */
+/** Walks the WAL files as the server's recovery would, checksums and all. */
 final class WalReader {
     private static final int CHUNK_BYTES = 1 << 18;
 
     private final FileReader files;
     private final Wal wal;
-    private final int timeline;
+    private final Timelines timelines;
     private byte[] chunk = new byte[0];
     private long chunkLsn = -1;
 
     WalReader(FileReader files, Wal wal, int timeline) {
+        this(files, wal, Timelines.only(timeline));
+    }
+
+    WalReader(FileReader files, Wal wal, Timelines timelines) {
         this.files = files;
         this.wal = wal;
-        this.timeline = timeline;
+        this.timelines = timelines;
     }
 
     /** Visits each whole record from {@code start} on. Returns the last one's end, or 0. */
@@ -46,10 +51,44 @@ final class WalReader {
                 visitor.accept(record);
                 previous = recordStart;
                 end = record.end();
-                at =
-                        record.kind() == WalRecord.Kind.SWITCH
-                                ? wal.segmentStart(end + wal.segmentBytes() - 1)
-                                : end;
+                at = after(record);
+            }
+        }
+    }
+
+    /**
+     * Where a record would start after the last whole one, or 0. It trusts the WAL from {@code
+     * start} to have no hole, and walks only its end.
+     */
+    long endAfter(long start) {
+        long segment = wal.segmentStart(start);
+        while (page(segment + wal.segmentBytes()) != null) {
+            segment += wal.segmentBytes();
+        }
+        AtomicLong next = new AtomicLong();
+        for (; next.get() == 0 && segment >= wal.segmentStart(start); segment -= wal.segmentBytes()) {
+            walk(segment > start ? firstRecordFrom(segment) : start, it -> next.set(after(it)));
+        }
+        return next.get();
+    }
+
+    /** Where the next record starts. */
+    long after(WalRecord record) {
+        return record.kind() == WalRecord.Kind.SWITCH
+                ? wal.segmentStart(record.end() + wal.segmentBytes() - 1)
+                : record.end();
+    }
+
+    /** Passes over what is left of a record that began before this page. */
+    private long firstRecordFrom(long pageLsn) {
+        for (long at = pageLsn; ; at += wal.pageBytes()) {
+            WalPage page = page(at);
+            if (page == null || !page.continuesRecord()) {
+                return at;
+            }
+            long end = page.headerBytes() + Integer.toUnsignedLong(page.continuedBytes());
+            if (end <= wal.pageBytes()) {
+                return at + Wal.align((int) end);
             }
         }
     }
@@ -58,7 +97,7 @@ final class WalReader {
     @Nullable WalPage page(long lsn) {
         long wanted = lsn & -CHUNK_BYTES;
         if (wanted != chunkLsn) {
-            RelativePath segment = wal.segment(timeline, lsn);
+            RelativePath segment = timelines.segment(wal, lsn);
             chunk =
                     files.read(segment, wanted - wal.segmentStart(lsn), CHUNK_BYTES)
                             .orElse(new byte[0]);

@@ -72,9 +72,9 @@ class ControlFileTest {
     @Property(seed = "1", tries = 100)
     void aRestoreChangesOnlyTheStateAndTheRecoveryPoint(
             @ForAll("versions") int version, @ForAll long end) {
-        ByteBuffer expected = sample(version).putInt(16, 5).putLong(136, end).putInt(144, 3);
+        ByteBuffer expected = sample(version).putInt(16, 5).putLong(136, end).putInt(144, 4);
 
-        assertThat(ControlFile.parse(withChecksum(sample(version))).recoveringTo(end).toBytes())
+        assertThat(ControlFile.parse(withChecksum(sample(version))).recoveringTo(end, 4).toBytes())
                 .isEqualTo(Arrays.copyOf(withChecksum(expected), 8192));
     }
 

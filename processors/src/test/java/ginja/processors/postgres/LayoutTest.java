@@ -11,7 +11,7 @@ class LayoutTest {
     @ParameterizedTest
     @CsvSource({
         "pg_wal/000000010000000A000000FE, JOURNAL",
-        "pg_wal/00000002.history, ORDERED",
+        "pg_wal/00000002.history, IGNORED",
         "postgresql.conf, ORDERED",
         "postgresql.auto.conf, ORDERED",
         "conf.d, ORDERED",

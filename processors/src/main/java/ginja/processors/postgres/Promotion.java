@@ -1,0 +1,77 @@
+package ginja.processors.postgres;
+
+import ginja.core.GinjaException;
+import ginja.core.disk.Disk;
+import ginja.core.disk.RelativePath;
+import ginja.core.processor.Events;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * The one change of timeline that is no break: a standby that has taken over goes on to the next,
+ * exactly where the store's WAL ends.
+ *
+ * <p>The server copies the last segment to the new timeline, writes that one's history file, and
+ * then the end-of-recovery record. The log gets the record and then the file, and not the copy.
+ *
+ * @param parent the timeline that the WAL ends on
+ * @param point where the next record would start
+ */
+record Promotion(int parent, long point) {
+    /** It reads only the last segments, as a promotion cannot wait for a walk of them all. */
+    static Promotion of(FileReader files, ControlFile control) {
+        Timelines timelines = Timelines.from(files, control.timeline());
+        long point = new WalReader(files, control.wal(), timelines).endAfter(control.redo());
+        if (point <= control.checkpoint()) {
+            throw new GinjaException(
+                    "the standby's pg_wal lacks the checkpoint at "
+                            + Wal.format(control.checkpoint()),
+                    "stop the server, and recover from the store into an empty directory");
+        }
+        return new Promotion(timelines.last().timeline(), point);
+    }
+
+    /** A mount refuses a standby's directory, so only a takeover leads to one. */
+    static boolean isPending(Disk disk) {
+        return disk.find(Layout.STANDBY_SIGNAL).isPresent();
+    }
+
+    int timeline() {
+        return parent + 1;
+    }
+
+    /** Whether bytes that arrive in this segment are the server's copy of the parent's. */
+    boolean isCopy(FileReader files, RelativePath segment) {
+        int written = Wal.timelineOf(segment);
+        return written > parent && Timelines.history(files, written).isEmpty();
+    }
+
+    /** Whether the server's first write to the WAL is that of this promotion. */
+    boolean beginsWith(FileReader files, Wal wal, int written, long lsn) {
+        return written == timeline()
+                && lsn == wal.pageStart(point)
+                && Timelines.between(files, parent, written).spans().stream()
+                        .skip(1)
+                        .toList()
+                        .equals(List.of(new Timelines.Span(written, point)));
+    }
+
+    /** An image of such a server would take the place of the commits that it has left out. */
+    Optional<Hazard> shortfall(FileReader files, int written) {
+        long begin = Timelines.upTo(files, written).last().begin();
+        return written > parent && begin < point
+                ? Optional.of(
+                        new Hazard(
+                                "PostgreSQL ended its recovery at %s, but the store has WAL up to %s"
+                                        .formatted(Wal.format(begin), Wal.format(point)),
+                                "stop it, unmount, and recover from the store"))
+                : Optional.empty();
+    }
+
+    void shipHistory(FileReader files, Events events) {
+        events.journal(
+                Timelines.historyOf(timeline()),
+                0,
+                Timelines.history(files, timeline()).orElseThrow());
+    }
+}

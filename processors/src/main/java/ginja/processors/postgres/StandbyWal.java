@@ -1,0 +1,72 @@
+package ginja.processors.postgres;
+
+import ginja.core.disk.Disk;
+import ginja.core.disk.RelativePath;
+import java.util.Optional;
+
+/** Puts the log's WAL into the {@code pg_wal} of a standby, under a server that is reading it. */
+final class StandbyWal {
+    private final StandbyFiles files;
+    private final Wal wal;
+    private RelativePath lastWritten = RelativePath.ROOT;
+
+    StandbyWal(Disk disk, Wal wal) {
+        this.files = new StandbyFiles(disk, wal);
+        this.wal = wal;
+    }
+
+    void write(RelativePath path, long offset, byte[] bytes) {
+        if (Timelines.isHistory(path)) {
+            switchTo(path, bytes);
+        } else if (!path.equals(lastWritten) || !files.overwrite(path, offset, bytes)) {
+            enter(path, offset, bytes);
+        }
+    }
+
+    private void enter(RelativePath segment, long offset, byte[] bytes) {
+        long start = wal.startOf(segment);
+        if (ControlFile.readIfSound(files::read)
+                .filter(control -> start < wal.segmentStart(control.redo()))
+                .isPresent()) {
+            // The server is past it, and has removed it or is about to.
+            return;
+        }
+        files.write(segment, offset, bytes);
+        // A server that recycles a segment looks for a free name, and renames to it later. So each
+        // name is taken long before it matters which of the two files stays.
+        files.touch(wal.segment(Wal.timelineOf(segment), start + wal.segmentBytes()));
+        lastWritten = segment;
+    }
+
+    /** The server turns to the new timeline when it sees the file, so that comes last. */
+    private void switchTo(RelativePath history, byte[] bytes) {
+        int timeline = Wal.timelineOf(history);
+        Timelines step =
+                Timelines.between(
+                        (path, offset, length) -> Optional.of(bytes), timeline - 1, timeline);
+        step.copyHeads(files, wal);
+        refuteTornRecord(step);
+        files.write(history, 0, bytes);
+    }
+
+    /**
+     * A server that has read the start of a record waits for its next page, and does not look back.
+     * If the parent ended so, an empty page tells it that the record is no more.
+     */
+    private void refuteTornRecord(Timelines step) {
+        WalReader parent = new WalReader(files::read, wal, step.spans().get(0).timeline());
+        WalReader child = new WalReader(files::read, wal, step);
+        long begin = step.last().begin();
+        WalPage model = child.page(wal.segmentStart(begin));
+        for (long at = wal.pageStart(begin); model != null && parent.page(at) != null; ) {
+            at += wal.pageBytes();
+            if (child.page(at) == null) {
+                long offset = at - wal.segmentStart(at);
+                files.write(
+                        step.segment(wal, at),
+                        offset,
+                        model.emptyAt(at, offset == 0, step.last().timeline()));
+            }
+        }
+    }
+}

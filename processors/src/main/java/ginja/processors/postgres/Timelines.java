@@ -1,0 +1,123 @@
+package ginja.processors.postgres;
+
+import ginja.core.disk.RelativePath;
+import ginja.core.processor.FileClass;
+import ginja.core.processor.RestoredFiles;
+import java.util.ArrayList;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Optional;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
+
+/**
+ * The timelines that one line of WAL runs through, as a history file gives them.
+ *
+ * <p>The log carries a history file only after the first record of its timeline. So in a restore or
+ * a standby, the newest of those files names the timeline that the WAL has really reached.
+ *
+ * @param spans oldest first; the first begins at 0
+ */
+record Timelines(List<Span> spans) {
+    private static final int MAX_BYTES = 1 << 20;
+    private static final int COPY_BYTES = 1 << 20;
+    private static final Pattern NAME = Pattern.compile("pg_wal/[0-9A-F]{8}\\.history");
+    private static final Pattern LINE =
+            Pattern.compile(
+                    "^[ \t]*(\\d{1,9})[ \t]+(\\p{XDigit}{1,8})/(\\p{XDigit}{1,8})",
+                    Pattern.MULTILINE);
+
+    record Span(int timeline, long begin) {}
+
+    static Timelines only(int timeline) {
+        return new Timelines(List.of(new Span(timeline, 0)));
+    }
+
+    /** A timeline and all its ancestors. */
+    static Timelines upTo(FileReader files, int last) {
+        List<Span> spans = new ArrayList<>();
+        long begin = 0;
+        String history = files.text(historyOf(last), MAX_BYTES).orElse("");
+        for (MatchResult line : LINE.matcher(history).results().toList()) {
+            spans.add(new Span(Integer.parseInt(line.group(1)), begin));
+            begin =
+                    HexFormat.fromHexDigitsToLong(line.group(2)) << 32
+                            | HexFormat.fromHexDigitsToLong(line.group(3));
+        }
+        spans.add(new Span(last, begin));
+        return new Timelines(List.copyOf(spans));
+    }
+
+    /** Only the first, if the last does not descend from it. */
+    static Timelines between(FileReader files, int first, int last) {
+        List<Span> all = upTo(files, last).spans;
+        List<Span> spans = new ArrayList<>(only(first).spans);
+        all.stream().dropWhile(span -> span.timeline != first).skip(1).forEach(spans::add);
+        return new Timelines(List.copyOf(spans));
+    }
+
+    /** As far as there are history files, which is what a standby's server follows. */
+    static Timelines from(FileReader files, int first) {
+        int last = first;
+        while (history(files, last + 1).isPresent()) {
+            last++;
+        }
+        return between(files, first, last);
+    }
+
+    static RelativePath historyOf(int timeline) {
+        return Layout.WAL.resolve("%08X.history".formatted(timeline));
+    }
+
+    static boolean isHistory(RelativePath path) {
+        return NAME.matcher(path.raw()).matches();
+    }
+
+    static Optional<byte[]> history(FileReader files, int timeline) {
+        return files.read(historyOf(timeline), 0, MAX_BYTES);
+    }
+
+    Span last() {
+        return spans.get(spans.size() - 1);
+    }
+
+    /** The one that wrote the byte at this position. */
+    int at(long lsn) {
+        int index = spans.size() - 1;
+        while (index > 0 && spans.get(index).begin > lsn) {
+            index--;
+        }
+        return spans.get(index).timeline;
+    }
+
+    /** The segment in which a timeline begins is read from its file, and not from its parent's. */
+    RelativePath segment(Wal wal, long lsn) {
+        return wal.segment(at(wal.segmentStart(lsn) + wal.segmentBytes() - 1), lsn);
+    }
+
+    /**
+     * Gives each timeline's first segment the pages before its beginning. The server copied them
+     * from the parent's, so the log leaves them out.
+     */
+    void copyHeads(RestoredFiles files, Wal wal) {
+        for (int i = 1; i < spans.size(); i++) {
+            long begin = spans.get(i).begin;
+            RelativePath parent = wal.segment(spans.get(i - 1).timeline, begin);
+            RelativePath child = wal.segment(spans.get(i).timeline, begin);
+            long head = wal.pageStart(begin) - wal.segmentStart(begin);
+            for (long done = 0; done < head; done += COPY_BYTES) {
+                long offset = done;
+                files.read(parent, offset, (int) Math.min(COPY_BYTES, head - offset))
+                        .ifPresent(bytes -> files.write(child, offset, bytes));
+            }
+        }
+    }
+
+    /** A history file that stayed would lead a standby away from the WAL that goes on here. */
+    static void removeAfter(RestoredFiles files, int timeline) {
+        files.files(Layout.WAL).stream()
+                .filter(path -> isHistory(path) || Layout.classify(path) == FileClass.JOURNAL)
+                .filter(path -> Wal.timelineOf(path) > timeline)
+                .forEach(files::unlink);
+    }
+}
