@@ -64,6 +64,7 @@ public final class Following implements Standby.Host {
     public void check(Replacement replacement) {
         standby = Standby.check(setup, wishes.options(), replacement, this);
         disk.allowChanges(standby::mayChange);
+        disk.allowMapping(standby::isMapped);
     }
 
     @Override

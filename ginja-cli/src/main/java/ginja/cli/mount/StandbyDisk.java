@@ -37,6 +37,7 @@ final class StandbyDisk implements Disk {
     private final ReadWriteLock calls = new ReentrantReadWriteLock();
     private final Set<Handle> handles = ConcurrentHashMap.newKeySet();
     private volatile Predicate<RelativePath> mayChange = path -> false;
+    private volatile Predicate<RelativePath> isMapped = path -> false;
     private volatile boolean replacing;
     private volatile @Nullable Disk promoted;
 
@@ -46,6 +47,11 @@ final class StandbyDisk implements Disk {
 
     void allowChanges(Predicate<RelativePath> allowed) {
         mayChange = allowed;
+    }
+
+    /** The kernel maps only files that it may cache. */
+    void allowMapping(Predicate<RelativePath> allowed) {
+        isMapped = allowed;
     }
 
     /** No file can be opened or changed meanwhile. */
@@ -103,13 +109,13 @@ final class StandbyDisk implements Disk {
 
     @Override
     public OpenFile open(RelativePath path, Access access) {
-        Function<Disk, OpenFile> open = disk -> track(disk.open(path, access), access);
+        Function<Disk, OpenFile> open = disk -> track(path, disk.open(path, access), access);
         return access == Access.READ ? call(open) : call(open, path);
     }
 
     @Override
     public OpenFile create(RelativePath path, int permissions, Owner owner) {
-        return call(disk -> track(disk.create(path, permissions, owner), Access.READ_WRITE), path);
+        return call(disk -> track(path, disk.create(path, permissions, owner), Access.READ_WRITE), path);
     }
 
     @Override
@@ -178,11 +184,11 @@ final class StandbyDisk implements Disk {
         return real.space();
     }
 
-    private OpenFile track(OpenFile file, Access access) {
+    private OpenFile track(RelativePath path, OpenFile file, Access access) {
         if (promoted != null) {
             return file;
         }
-        Handle handle = new Handle(file, access);
+        Handle handle = new Handle(file, access, isMapped.test(path));
         handles.add(handle);
         return handle;
     }
@@ -239,9 +245,11 @@ final class StandbyDisk implements Disk {
 
     private final class Handle implements OpenFile {
         final Access access;
+        final boolean mapped;
         volatile OpenFile file;
 
-        Handle(OpenFile file, Access access) {
+        Handle(OpenFile file, Access access, boolean mapped) {
+            this.mapped = mapped;
             this.file = file;
             this.access = access;
         }
@@ -285,7 +293,7 @@ final class StandbyDisk implements Disk {
         /** The log changes files beneath the mount, so the kernel must keep none of their pages. */
         @Override
         public boolean isCommitLog() {
-            return true;
+            return !mapped;
         }
 
         @Override

@@ -157,6 +157,10 @@ this.silence =
         return copy.hot().isPresent() && copy.processor().classify(path) != FileClass.ORDERED;
     }
 
+    public boolean isMapped(RelativePath path) {
+        return copy.hot().filter(hot -> hot.isMapped(path)).isPresent();
+    }
+
     /** Applies what is new. A failure shows in the figures, and the next call tries again. */
     public void step() {
         Instant began = platform.now();

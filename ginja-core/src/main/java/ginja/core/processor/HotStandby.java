@@ -18,6 +18,11 @@ public interface HotStandby {
     /** Applies a write to the journal, whose file may not exist yet. */
     void write(Disk disk, RelativePath path, long offset, byte[] bytes);
 
+    /** Whether the server maps this file. Neither the log nor a restore may ever write to it. */
+    default boolean isMapped(RelativePath path) {
+        return false;
+    }
+
     boolean isRunning(Disk disk);
 
     /** Stops the server, so that the files can be replaced, and waits for that. */

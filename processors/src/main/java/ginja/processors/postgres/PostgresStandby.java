@@ -69,6 +69,12 @@ final class PostgresStandby implements HotStandby {
         wakeSoon(disk);
     }
 
+    /** With dynamic_shared_memory_type=mmap. */
+    @Override
+    public boolean isMapped(RelativePath path) {
+        return path.firstName().equals("pg_dynshmem");
+    }
+
     @Override
     public boolean isRunning(Disk disk) {
         return server(disk).isPresent();
