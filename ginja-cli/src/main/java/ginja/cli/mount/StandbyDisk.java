@@ -115,7 +115,9 @@ final class StandbyDisk implements Disk {
 
     @Override
     public OpenFile create(RelativePath path, int permissions, Owner owner) {
-        return call(disk -> track(path, disk.create(path, permissions, owner), Access.READ_WRITE), path);
+        return call(
+                disk -> track(path, disk.create(path, permissions, owner), Access.READ_WRITE),
+                path);
     }
 
     @Override

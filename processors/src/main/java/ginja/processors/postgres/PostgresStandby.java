@@ -41,6 +41,7 @@ final class PostgresStandby implements HotStandby {
     private volatile int lastTimeline;
     private volatile long wokenNanos = System.nanoTime() - WAKE_EVERY_NANOS;
     private volatile @Nullable Postmaster known;
+    private volatile @Nullable Promotion pending;
     private @Nullable StandbyWal wal;
 
     PostgresStandby(Path directory) {
@@ -106,6 +107,7 @@ final class PostgresStandby implements HotStandby {
             leaveAsRestored(files, control, promotion.point());
             return;
         }
+        pending = promotion;
         // The server must find a file to open, wherever the WAL ends.
         for (long next = 0; next < 2; next++) {
             long lsn = promotion.point() + next * control.wal().segmentBytes();
@@ -143,15 +145,17 @@ final class PostgresStandby implements HotStandby {
 
     @Override
     public void promote(Disk disk, Platform platform) {
-        if (!isStandby(disk)) {
+        Promotion promotion = pending;
+        if (promotion == null) {
             return;
         }
         Postmaster server = server(disk).orElseThrow(PostgresStandby::stopped);
-        ControlFile control = BackupLabel.applyTo(disk::read, control(disk));
-        Promotion promotion = Promotion.of(disk::read, control);
-        awaitFreshLook(server, promotion, platform);
-        new StandbyFiles(disk, control.wal()).touch(PROMOTE);
-        server.signal("USR1");
+        awaitFreshLook(disk, server, promotion, platform);
+        // At a recovery target, or by somebody's hand, it may have ended its recovery already.
+        if (isStandby(disk)) {
+            new StandbyFiles(disk, control(disk).wal()).touch(PROMOTE);
+            server.signal("USR1");
+        }
         awaitReplay(
                 server,
                 platform,
@@ -180,7 +184,8 @@ final class PostgresStandby implements HotStandby {
      * although more may have been written since. A segment that it opens now is read as it is. That
      * is asked twice, as the first look may only show that half a record was stale.
      */
-    private void awaitFreshLook(Postmaster server, Promotion promotion, Platform platform) {
+    private void awaitFreshLook(
+            Disk disk, Postmaster server, Promotion promotion, Platform platform) {
         lastTimeline = promotion.parent();
         opensOnLastTimeline.set(0);
         awaitReplay(
@@ -191,7 +196,7 @@ final class PostgresStandby implements HotStandby {
                         server.wakeReplay();
                         platform.sleep(POLL);
                     }
-                    return opensOnLastTimeline.get() >= 2;
+                    return opensOnLastTimeline.get() >= 2 || !isStandby(disk);
                 });
     }
 

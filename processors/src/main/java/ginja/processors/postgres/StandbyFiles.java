@@ -22,7 +22,11 @@ record StandbyFiles(Disk disk, Wal wal) implements RestoredFiles {
     @Override
     public List<RelativePath> files(RelativePath directory) {
         return disk.list(directory).stream()
-                .filter(path -> disk.find(path).filter(it -> it.type() == FileType.FILE).isPresent())
+                .filter(
+                        path ->
+                                disk.find(path)
+                                        .filter(it -> it.type() == FileType.FILE)
+                                        .isPresent())
                 .toList();
     }
 

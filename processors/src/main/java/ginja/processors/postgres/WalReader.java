@@ -66,7 +66,9 @@ final class WalReader {
             segment += wal.segmentBytes();
         }
         AtomicLong next = new AtomicLong();
-        for (; next.get() == 0 && segment >= wal.segmentStart(start); segment -= wal.segmentBytes()) {
+        for (;
+                next.get() == 0 && segment >= wal.segmentStart(start);
+                segment -= wal.segmentBytes()) {
             walk(segment > start ? firstRecordFrom(segment) : start, it -> next.set(after(it)));
         }
         return next.get();

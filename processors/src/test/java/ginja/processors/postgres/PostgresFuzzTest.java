@@ -131,7 +131,10 @@ public class PostgresFuzzTest extends FuzzSuite {
         Wal wal = control.wal();
         BackupLabel label =
                 new BackupLabel(control.redo(), control.checkpoint(), control.timeline());
-        byte[] restored = control.startingAt(label).recoveringTo(control.redo(), control.timeline()).toBytes();
+        byte[] restored =
+                control.startingAt(label)
+                        .recoveringTo(control.redo(), control.timeline())
+                        .toBytes();
 
         assertEquals(wal, assertDoesNotThrow(() -> ControlFile.parse(restored)).wal());
         assertEquals(

@@ -92,12 +92,15 @@ class PostgresStandbyTest {
         last.assertAllIn(first.database());
         assertThat(timeline(first.database())).isEqualTo(3);
 
-        // Its first image has the new timeline's checkpoint, and what the replay has changed.
+        // A break: the image that ends it has the new timeline's checkpoint.
         first.database().kill();
         first.mount().kill();
         first.mountWith("--reboot", OPTIONS);
         first.database().start();
         last = Recorder.commit(first.database(), 10);
+        Wait.until("the standby's server to stop", () -> !third.database().process().isAlive());
+        third.mount().awaitState("standby");
+        awaitRows(startReadOnly(third), first.database().column(ROWS));
         first.lose();
         last.assertAllIn(first.restore());
     }
@@ -120,7 +123,8 @@ class PostgresStandbyTest {
         for (Moment moment : List.of(early, late)) {
             for (String target : moment.targets()) {
                 Site copy = second.another("copy" + copies++);
-                copy.ginja().run("restore", "--store", copy.ginja().store(), target, copy.directory())
+                copy.ginja()
+                        .run("restore", "--store", copy.ginja().store(), target, copy.directory())
                         .assertSuccess();
                 copy.database().start();
                 assertThat(copy.database().column(ROWS)).as(target).isEqualTo(moment.rows());
@@ -276,6 +280,10 @@ class PostgresStandbyTest {
 
     private static Site hotStandby(Site site, Object... more) {
         site.standBy(Command.of(OPTIONS).with(more).words().toArray());
+        return startReadOnly(site);
+    }
+
+    private static Site startReadOnly(Site site) {
         // Only Ginja's signal can make it look for WAL in time.
         site.database().launch("wal_retrieve_retry_interval=10min");
         Wait.until(
