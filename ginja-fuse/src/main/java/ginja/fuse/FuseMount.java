@@ -26,7 +26,6 @@ public final class FuseMount {
     private final UseCount callers = new UseCount(this::closeLeftovers);
     private volatile @Nullable PassThrough served;
     private volatile boolean stopped;
-    
 
     private FuseMount(Path mountpoint, Descriptor connection, String device) {
         this.mountpoint = mountpoint;
@@ -129,8 +128,7 @@ public final class FuseMount {
     }
 
     private void start(Libfuse library) {
-        Session session =
-                new Session(library, connection, files, links, this::target);
+        Session session = new Session(library, connection, files, links, this::target);
         Runnable onEnd =
                 () -> {
                     callers.close();

@@ -22,7 +22,7 @@ final class OpenFiles {
         final OpenFile file;
         final long inode;
         final boolean uncached;
-private final boolean fromBeforeCaching;
+        private final boolean fromBeforeCaching;
         private final UseCount borrowers = new UseCount(this::closeNow);
         private volatile long node;
 
@@ -30,11 +30,11 @@ private final boolean fromBeforeCaching;
             this.file = file;
             this.inode = inode;
             this.uncached = file.isCommitLog() || bypassing.containsKey(inode);
-this.fromBeforeCaching = uncached && !caching;
-if (fromBeforeCaching) {
-stale.add(inode);
-bypassing.merge(inode, 1, Integer::sum);
-}
+            this.fromBeforeCaching = uncached && !caching;
+            if (fromBeforeCaching) {
+                stale.add(inode);
+                bypassing.merge(inode, 1, Integer::sum);
+            }
         }
 
         void giveBack() {
@@ -43,7 +43,9 @@ bypassing.merge(inode, 1, Integer::sum);
 
         private void closeNow() {
             byId.remove(id);
-if (fromBeforeCaching) { bypassing.computeIfPresent(inode, (key, open) -> open == 1 ? null : open - 1); }
+            if (fromBeforeCaching) {
+                bypassing.computeIfPresent(inode, (key, open) -> open == 1 ? null : open - 1);
+            }
             try {
                 file.close();
             } catch (RuntimeException e) {
@@ -61,7 +63,9 @@ if (fromBeforeCaching) { bypassing.computeIfPresent(inode, (key, open) -> open =
     /** Inodes that changed beneath the mount, of which read-ahead may have cached pages. */
     private final Set<Long> stale = ConcurrentHashMap.newKeySet();
 
-    /** How many handles from then each still has. Older kernels do not drop pages for their writes. */
+    /**
+     * How many handles from then each still has. Older kernels do not drop pages for their writes.
+     */
     private final Map<Long, Integer> bypassing = new ConcurrentHashMap<>();
 
     volatile boolean caching = true;

@@ -2,7 +2,6 @@ package ginja.fuse;
 
 import ginja.core.disk.DiskException;
 import java.util.List;
-import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 
 /**
@@ -29,7 +28,7 @@ final class Session implements AutoCloseable {
     private final OpenFiles files;
     private final HardLinks links;
     private final Supplier<PassThrough> target;
-    
+
     private final Arena arena = new Arena();
     private final Callbacks callbacks = new Callbacks();
     private final long channel;

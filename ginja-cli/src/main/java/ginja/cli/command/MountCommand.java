@@ -5,9 +5,6 @@ import ginja.cli.config.DeltaOptions;
 import ginja.cli.config.MapOptions;
 import ginja.cli.config.StoreOptions;
 import ginja.cli.config.TargetOptions;
-import ginja.cli.cost.BillMeter;
-import ginja.cli.cost.BudgetKeeper;
-import ginja.cli.cost.PriceOptions;
 import ginja.cli.metrics.Monitor;
 import ginja.cli.mount.Coverage;
 import ginja.cli.mount.Directories;
@@ -124,12 +121,12 @@ public final class MountCommand implements Callable<Integer> {
                             files,
                             new Engines(place, kind, coverage.includedNames()),
                             progress);
-            MountProcess process = protection.process(setup, store, place, directory, coverage, progress);
+            MountProcess process =
+                    protection.process(setup, store, place, directory, coverage, progress);
             monitor.watch(process::figures);
             return process.run(coverage.admit(check(setup, target, files)), takeOver);
         }
     }
-
 
     private void checkUsage() {
         if (Stream.of(boot, reboot, recover, auto).filter(given -> given).count() != 1) {

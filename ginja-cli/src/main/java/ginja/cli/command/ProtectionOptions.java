@@ -1,19 +1,19 @@
 package ginja.cli.command;
 
-import ginja.cli.cost.BillMeter;
-import ginja.cli.cost.BudgetKeeper;
-import ginja.cli.mount.Coverage;
-import ginja.cli.mount.MountProcess;
-import ginja.cli.cost.PriceOptions;
-import ginja.cli.output.ProgressDisplay;
-import ginja.cli.mount.WorkingDirectory;
 import ginja.cli.config.LimitOptions;
 import ginja.cli.config.ListenAddress;
-import ginja.cli.config.QuorumOptions;
 import ginja.cli.config.Quantities.Dollars;
+import ginja.cli.config.QuorumOptions;
 import ginja.cli.config.Rate;
 import ginja.cli.config.StoreOptions;
+import ginja.cli.cost.BillMeter;
+import ginja.cli.cost.BudgetKeeper;
+import ginja.cli.cost.PriceOptions;
 import ginja.cli.metrics.Monitor;
+import ginja.cli.mount.Coverage;
+import ginja.cli.mount.MountProcess;
+import ginja.cli.mount.WorkingDirectory;
+import ginja.cli.output.ProgressDisplay;
 import ginja.core.GinjaException;
 import ginja.core.Progress;
 import ginja.core.UsageException;
@@ -105,11 +105,13 @@ public final class ProtectionOptions {
                     "--heartbeat is below 1s", "some stores take only one write a second to a key");
         }
         if (!heartbeat.isZero() && noFencing) {
- throw new UsageException("--heartbeat invites a failover, and with --no-fencing nothing would stop this mount after one", "leave one of them out");
-}
-List<RetryingStore> stores = store.connect(platform, fences());
+            throw new UsageException(
+                    "--heartbeat invites a failover, and with --no-fencing nothing would stop this mount after one",
+                    "leave one of them out");
+        }
+        List<RetryingStore> stores = store.connect(platform, fences());
         prices.check(store.urls());
-int needed = quorum.quorum(stores.size());
+        int needed = quorum.quorum(stores.size());
         String passphrase = store.passphrase();
         return (disk, files, processors, progress) ->
                 new Setup(
@@ -137,12 +139,19 @@ int needed = quorum.quorum(stores.size());
         return Monitor.start(metrics, platform, mountpoint);
     }
 
-    MountProcess process(Setup setup, StoreOptions store, Path place, WorkingDirectory directory, Coverage coverage, ProgressDisplay progress) {
- BillMeter meter = new BillMeter(setup, () -> prices.of(store.urls()));
- return new MountProcess(setup, place, directory, coverage, progress, meter, keeper(store, meter));
-}
+    MountProcess process(
+            Setup setup,
+            StoreOptions store,
+            Path place,
+            WorkingDirectory directory,
+            Coverage coverage,
+            ProgressDisplay progress) {
+        BillMeter meter = new BillMeter(setup, () -> prices.of(store.urls()));
+        return new MountProcess(
+                setup, place, directory, coverage, progress, meter, keeper(store, meter));
+    }
 
-boolean fences() {
+    boolean fences() {
         return !noFencing;
     }
 
@@ -152,7 +161,7 @@ boolean fences() {
                 : new BudgetKeeper(budget.usd(), prices.of(store.urls()), meter);
     }
 
-/** From the kernel, because a look-up could hang where the network is broken. */
+    /** From the kernel, because a look-up could hang where the network is broken. */
     private static String hostName() {
         try {
             return Files.readString(Path.of("/proc/sys/kernel/hostname")).strip();

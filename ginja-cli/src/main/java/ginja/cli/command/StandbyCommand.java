@@ -117,7 +117,8 @@ public final class StandbyCommand implements Callable<Integer> {
             // The mount will cover the directory, so whatever uses it by then has been refused.
             Directories.requireReplaceable(place);
             following.check(new Replacement(discardUnshipped, () -> {}));
-            MountProcess process = protection.process(setup, store, place, files, coverage, progress);
+            MountProcess process =
+                    protection.process(setup, store, place, files, coverage, progress);
             monitor.watch(process::figures);
             return process.run(following);
         }

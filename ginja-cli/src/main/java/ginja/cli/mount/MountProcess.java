@@ -208,7 +208,7 @@ public final class MountProcess {
     private Reply serve(Protection running, Runnable open) {
         Ending end = new Ending(platform, mountpoint, mount, running, directory);
         keepBudget(running);
-open.run();
+        open.run();
         ending = end;
         Health health = running.health();
         System.out.println(readyLine(health));

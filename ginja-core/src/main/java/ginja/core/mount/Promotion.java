@@ -1,7 +1,7 @@
 package ginja.core.mount;
 
-import ginja.core.image.ImageBuilder;
 import ginja.core.format.RootEntry;
+import ginja.core.image.ImageBuilder;
 import ginja.core.repository.Catalog;
 import ginja.core.repository.Holding;
 import ginja.core.repository.LogEnd;
@@ -61,7 +61,9 @@ final class Promotion implements Succession.Heir {
     @Override
     public Seat seat(Repository repository, RootEntry entry) {
         Seat seat = Seat.behind(repository, entry);
-return copy.follower().orElseThrow().metDamage() ? seat.buildingOn(ImageBuilder.Parent.NONE) : seat;
+        return copy.follower().orElseThrow().metDamage()
+                ? seat.buildingOn(ImageBuilder.Parent.NONE)
+                : seat;
     }
 
     Baseline baseline() {

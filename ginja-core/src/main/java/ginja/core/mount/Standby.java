@@ -39,6 +39,8 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Standby {
     /**
+     * What the user has asked of it.
+     *
      * @param delay how far it stays behind on purpose
      * @param failoverAfter the primary's silence at which it should be promoted; null for never
      */
@@ -75,7 +77,7 @@ public final class Standby {
             @Nullable String unarmed) {}
 
     private static final long FIRST_PAUSE_NANOS = Duration.ofSeconds(5).toNanos();
-private static final long LONGEST_PAUSE_NANOS = Duration.ofMinutes(2).toNanos();
+    private static final long LONGEST_PAUSE_NANOS = Duration.ofMinutes(2).toNanos();
     private static final long COMPARE_STORES_NANOS = Duration.ofMinutes(1).toNanos();
 
     private final Setup setup;
@@ -93,8 +95,8 @@ private static final long LONGEST_PAUSE_NANOS = Duration.ofMinutes(2).toNanos();
     private long comparedNanos;
     private @Nullable LogPosition comparedAt;
     private @Nullable String unarmed;
-private @Nullable String restoreFailure;
-private long restorePauseNanos = FIRST_PAUSE_NANOS;
+    private @Nullable String restoreFailure;
+    private long restorePauseNanos = FIRST_PAUSE_NANOS;
     private @Nullable Won won;
 
     private Standby(Setup setup, Options options, Replacement replacement, Host host) {
@@ -103,8 +105,14 @@ private long restorePauseNanos = FIRST_PAUSE_NANOS;
         this.options = options;
         this.host = host;
         this.election = new Election(setup, new StateFile(setup.disk(), platform));
-        this.copy = new StandbyCopy(setup, election.states(), replacement, host, () -> report("it is being restored"));
-this.silence =
+        this.copy =
+                new StandbyCopy(
+                        setup,
+                        election.states(),
+                        replacement,
+                        host,
+                        () -> report("it is being restored"));
+        this.silence =
                 new Silence(
                         Objects.requireNonNullElse(options.failoverAfter(), Duration.ZERO),
                         platform.nanoTime());
@@ -267,12 +275,13 @@ this.silence =
         if (platform.nanoTime() - restoreDueNanos >= 0) {
             try {
                 restore(false);
-restorePauseNanos = FIRST_PAUSE_NANOS;
-} catch (GinjaException e) {
-restoreFailure = e.problem();
-restorePauseNanos = Math.min(2 * restorePauseNanos, LONGEST_PAUSE_NANOS);
-throw e;
-} finally { restoreDueNanos = platform.nanoTime() + restorePauseNanos;
+                restorePauseNanos = FIRST_PAUSE_NANOS;
+            } catch (GinjaException e) {
+                restoreFailure = e.problem();
+                restorePauseNanos = Math.min(2 * restorePauseNanos, LONGEST_PAUSE_NANOS);
+                throw e;
+            } finally {
+                restoreDueNanos = platform.nanoTime() + restorePauseNanos;
             }
         }
     }
@@ -296,7 +305,7 @@ throw e;
                             return source;
                         });
         restores++;
-restoreFailure = null;
+        restoreFailure = null;
         currentAt = began.minus(options.delay());
     }
 
@@ -383,8 +392,14 @@ restoreFailure = null;
 
     private void report(@Nullable String failure) {
         Optional<Follower> follower = copy.follower();
-        String standing = follower.isEmpty() ? "it must be restored again" : problemOf(follower.get());
-String problem = failure != null ? failure : standing == null || restoreFailure == null ? standing : standing + "; the last try failed: " + restoreFailure;
+        String standing =
+                follower.isEmpty() ? "it must be restored again" : problemOf(follower.get());
+        String problem =
+                failure != null
+                        ? failure
+                        : standing == null || restoreFailure == null
+                                ? standing
+                                : standing + "; the last try failed: " + restoreFailure;
         figures =
                 new Figures(
                         follower.map(each -> each.repository().store().location())

@@ -34,15 +34,20 @@ final class StandbyCopy {
     private final StateFile states;
     private final Replacement replacement;
     private final Standby.Host host;
-private final Runnable beginning;
+    private final Runnable beginning;
     private @Nullable Follower follower;
     private volatile @Nullable Processor processor;
     private long touchedNanos;
     private long syncedNanos;
     private boolean unsynced;
 
-    StandbyCopy(Setup setup, StateFile states, Replacement replacement, Standby.Host host, Runnable beginning) {
-this.beginning = beginning;
+    StandbyCopy(
+            Setup setup,
+            StateFile states,
+            Replacement replacement,
+            Standby.Host host,
+            Runnable beginning) {
+        this.beginning = beginning;
         this.setup = setup;
         this.platform = setup.platform();
         this.disk = setup.disk();
@@ -85,8 +90,8 @@ this.beginning = beginning;
     /** Makes the files those of a target. {@code reach} takes a restore there. */
     void restore(Holding source, Target target, Consumer<Restore> reach) {
         Restore.requireFollowable(source);
-beginning.run();
-// It must be able to write while it stops, and may have been started again by the time it
+        beginning.run();
+        // It must be able to write while it stops, and may have been started again by the time it
         // cannot.
         hot().ifPresent(hot -> hot.stop(disk, platform));
         host.replacing(

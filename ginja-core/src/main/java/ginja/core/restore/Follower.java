@@ -56,7 +56,7 @@ public final class Follower {
     private final Platform platform;
     private final RootChain roots;
     private final boolean metDamage;
-private final LiveFiles files;
+    private final LiveFiles files;
     private final Runnable beforeChange;
 
     /** Unlinks and renames that a break may yet show to be an accident, and where they begin. */
@@ -75,8 +75,11 @@ private final LiveFiles files;
     Follower(
             Repository repository,
             RootEntry head,
-            Takeover.Start start, boolean metDamage, LiveFiles files, Runnable beforeChange) {
-this.metDamage = metDamage;
+            Takeover.Start start,
+            boolean metDamage,
+            LiveFiles files,
+            Runnable beforeChange) {
+        this.metDamage = metDamage;
         this.repository = repository;
         this.platform = repository.platform();
         this.roots = new RootChain(repository);
@@ -150,9 +153,11 @@ this.metDamage = metDamage;
     }
 
     /** Whether its restore found an image damaged, on which later ones may build. */
-public boolean metDamage() { return metDamage; }
+    public boolean metDamage() {
+        return metDamage;
+    }
 
-public Repository repository() {
+    public Repository repository() {
         return repository;
     }
 
@@ -317,10 +322,10 @@ public Repository repository() {
     private boolean hasNewerRoot() {
         boolean found = roots.find(head.index() + 1).isPresent();
         if (!found) {
- // In a store that has been emptied, no key will ever come.
- roots.read(head.index());
-}
-rootCheckedNanos = found ? rootCheckedNanos : platform.nanoTime();
+            // In a store that has been emptied, no key will ever come.
+            roots.read(head.index());
+        }
+        rootCheckedNanos = found ? rootCheckedNanos : platform.nanoTime();
         return found;
     }
 

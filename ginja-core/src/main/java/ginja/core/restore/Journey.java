@@ -41,7 +41,7 @@ final class Journey<D extends Destination> implements AutoCloseable {
     private @Nullable Plan plan;
     private @Nullable String shortfall;
     private long entry;
-private boolean metDamage;
+    private boolean metDamage;
 
     Journey(
             Repository repository,
@@ -83,9 +83,11 @@ private boolean metDamage;
     }
 
     /** Whether an older image has had to stand in for a damaged one. */
-boolean metDamage() { return metDamage; }
+    boolean metDamage() {
+        return metDamage;
+    }
 
-D destination() {
+    D destination() {
         return Objects.requireNonNull(destination);
     }
 
@@ -149,7 +151,7 @@ D destination() {
             } catch (DamageException e) {
                 Rereading.throwIfExpired(repository, catalog.head(), e);
                 images.damaged(image, e);
-metDamage = true;
+                metDamage = true;
                 continue;
             }
             walk = new Walk(repository, next, image, destination, progress);

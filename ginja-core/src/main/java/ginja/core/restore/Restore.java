@@ -1,7 +1,6 @@
 package ginja.core.restore;
 
 import ginja.core.DamageException;
-import ginja.core.repository.Holding;
 import ginja.core.GinjaException;
 import ginja.core.Progress;
 import ginja.core.disk.Accounts;
@@ -14,6 +13,7 @@ import ginja.core.format.RootEntry;
 import ginja.core.processor.Processor;
 import ginja.core.processor.Processors;
 import ginja.core.repository.Catalog;
+import ginja.core.repository.Holding;
 import ginja.core.repository.Repository;
 import ginja.core.repository.Rereading;
 import ginja.core.repository.RootChain;
@@ -182,28 +182,38 @@ public final class Restore implements AutoCloseable {
 
     /** Refuses files that would not be where the log names them. */
     public void requireUnmoved() {
- if (arrangement().differs() || !arrangement().mapped.isEmpty() || !arrangement().exports.isEmpty()) {
-   throw notFollowable();
- }
-}
+        if (arrangement().differs()
+                || !arrangement().mapped.isEmpty()
+                || !arrangement().exports.isEmpty()) {
+            throw notFollowable();
+        }
+    }
 
-/** Likewise, as far as that shows before anything is fetched. */
-public static void requireFollowable(Holding source) {
- Repository repository = source.repository();
- Outliers outliers;
-try {
- outliers = Outliers.of(repository.manifest(imageOf(repository, new RootChain(repository).newest()).id()).entries());
-} catch (DamageException forTheRestoreToJudge) {
- return;
-}
- if (!outliers.volumes().isEmpty() || !outliers.included().isEmpty()) {
-   throw notFollowable();
- }
-}
+    /** Likewise, as far as that shows before anything is fetched. */
+    public static void requireFollowable(Holding source) {
+        Repository repository = source.repository();
+        Outliers outliers;
+        try {
+            outliers =
+                    Outliers.of(
+                            repository
+                                    .manifest(
+                                            imageOf(repository, new RootChain(repository).newest())
+                                                    .id())
+                                    .entries());
+        } catch (DamageException forTheRestoreToJudge) {
+            return;
+        }
+        if (!outliers.volumes().isEmpty() || !outliers.included().isEmpty()) {
+            throw notFollowable();
+        }
+    }
 
-private static GinjaException notFollowable() {
- return new GinjaException("a standby cannot follow a database that has volumes or included paths", "use mount --recover after a disaster");
-}
+    private static GinjaException notFollowable() {
+        return new GinjaException(
+                "a standby cannot follow a database that has volumes or included paths",
+                "use mount --recover after a disaster");
+    }
 
     /** Goes on from the published files. {@code beforeChange} hears of each record. */
     public Follower follower(Accounts accounts, Runnable beforeChange) {
@@ -211,7 +221,9 @@ private static GinjaException notFollowable() {
                 repository,
                 Objects.requireNonNull(head),
                 journey().branch(),
-                journey().metDamage(), new LiveFiles(disk, processor(), accounts, baseline()), beforeChange);
+                journey().metDamage(),
+                new LiveFiles(disk, processor(), accounts, baseline()),
+                beforeChange);
     }
 
     /** {@code atNoReturn} runs after the last check, before any file changes. */

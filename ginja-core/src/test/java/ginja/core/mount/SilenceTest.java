@@ -1,9 +1,11 @@
 package ginja.core.mount;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import java.time.Duration;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
+
 @Tag("invariant-23")
 class SilenceTest {
     private static final long SECOND = 1_000_000_000;

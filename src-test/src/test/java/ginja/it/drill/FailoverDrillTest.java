@@ -1,21 +1,23 @@
 package ginja.it.drill;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import ginja.it.harness.BlackBox;
 import ginja.it.harness.Child;
 import ginja.it.harness.Database;
 import ginja.it.harness.Lab;
-import java.util.List;
 import ginja.it.harness.Load;
 import ginja.it.harness.Machine;
 import ginja.it.harness.MySqlVersion;
 import ginja.it.harness.OnEachInnoDb;
 import ginja.it.harness.PostgresVersion;
+import java.util.List;
 import java.util.Random;
+import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
-import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Timeout;
-import static org.assertj.core.api.Assertions.assertThat;
+
 /** Two machines that take the database from each other, under load and at S=1. */
 @BlackBox
 @Tag("minio")
@@ -54,13 +56,16 @@ class FailoverDrillTest {
             if (hot) {
                 standby.database().start();
             }
-            // Only the main load: the statements of the others may be breaks, which are no failover.
+            // Only the main load: the statements of the others may be breaks, which are no
+            // failover.
             Load<D> load = subject.startMainLoad(lab, primary.database(), random.nextLong());
             load.awaitMore(20 + random.nextInt(200));
             Fate fate = Fate.values()[number % Fate.values().length];
             failOver(primary, standby, fate, hot);
             long lost = load.lostIn(standby.database());
-            System.out.printf("%4d  %s, %s: %d acknowledged, %d lost%n", number, subject, fate, load.acknowledged(), lost);
+            System.out.printf(
+                    "%4d  %s, %s: %d acknowledged, %d lost%n",
+                    number, subject, fate, load.acknowledged(), lost);
             assertThat(lost).as("commits lost").isZero();
             Machine<D> old = primary;
             primary = standby;

@@ -30,9 +30,12 @@ record MySqlSubject(MySqlVersion version, boolean defaults) implements Subject<M
     public void createTables(MySql database) {}
 
     @Override
-public Load<MySql> startMainLoad(Lab lab, MySql database, long seed) { return Sysbench.start(lab, database); }
+    public Load<MySql> startMainLoad(Lab lab, MySql database, long seed) {
+        return Sysbench.start(lab, database);
+    }
 
-@Override public List<Load<MySql>> startLoads(Lab lab, MySql database, long seed, Drill.Kind coming) {
+    @Override
+    public List<Load<MySql>> startLoads(Lab lab, MySql database, long seed, Drill.Kind coming) {
         // If a rotation gets an I/O error, MariaDB drops its binlog and acknowledges without it.
         boolean rotates = !version.isMariaDb() || !coming.serverOutlivesMount();
         return List.of(Sysbench.start(lab, database), DdlChurn.start(database, seed, rotates));

@@ -36,9 +36,12 @@ record PostgresSubject(PostgresVersion version, boolean syncsWithEachWrite)
     }
 
     @Override
-public Load<Postgres> startMainLoad(Lab lab, Postgres database, long seed) { return Workload.start(database); }
+    public Load<Postgres> startMainLoad(Lab lab, Postgres database, long seed) {
+        return Workload.start(database);
+    }
 
-@Override public List<Load<Postgres>> startLoads(
+    @Override
+    public List<Load<Postgres>> startLoads(
             Lab lab, Postgres database, long seed, Drill.Kind coming) {
         // The crash recovery of PostgreSQL 17.10 and 18.6 can itself drop a prepared transaction.
         boolean prepares = coming != Drill.Kind.LOST_AFTER_A_DATABASE_CRASH || version.major() < 17;

@@ -19,7 +19,7 @@ interface Subject<D extends Database> {
 
     Load<D> startMainLoad(Lab lab, D database, long seed);
 
-/** The first is the main load. */
+    /** The first is the main load. */
     List<Load<D>> startLoads(Lab lab, D database, long seed, Drill.Kind coming);
 
     /** How many acknowledged commits each one that Ginja counts can stand for. */

@@ -17,7 +17,9 @@ record Idleness(Scenario scenario, Mount writer) {
     private static final long UPLOAD_NANOS = Dice.SECOND;
 
     void checkFallsSilent() {
-if (!scenario.world.heartbeat.isZero()) { return; }
+        if (!scenario.world.heartbeat.isZero()) {
+            return;
+        }
         for (int round = 0; round < 10; round++) {
             if (isSilentFor(QUIET_NANOS) && isSilentFor(SILENCE_NANOS - QUIET_NANOS)) {
                 return;

@@ -64,9 +64,11 @@ enum PlantedFault {
             "mount/Succession", "sources.isOvertakenBy(other, newest, end)", "false"),
     RETURNING_STORE_NOT_COMPARED("mount/Seat", "parentOf(entry, false)", "parentOf(entry, true)"),
     STANDBY_PASSES_A_BREAK("restore/Follower", "if (brokenBy != null) {", "if (false) {"),
- PROMOTED_BEFORE_THE_SEAL("mount/Promotion", "follower.catchUp(newest, last, Instant.MAX)", "follower.head()"),
- HEARTBEATS_IGNORED("mount/Standby", "silence.see(store.location(), beat, now)", "beat.isPresent()"),
- CUT_NOT_REPEATED("restore/Walk", "stretch.cut() != 0", "false"),
+    PROMOTED_BEFORE_THE_SEAL(
+            "mount/Promotion", "follower.catchUp(newest, last, Instant.MAX)", "follower.head()"),
+    HEARTBEATS_IGNORED(
+            "mount/Standby", "silence.see(store.location(), beat, now)", "beat.isPresent()"),
+    CUT_NOT_REPEATED("restore/Walk", "stretch.cut() != 0", "false"),
     BRANCH_POINT_IGNORED(
             "repository/Lineage",
             "stretch(epoch, start, branch.point(), branch.cut())",
