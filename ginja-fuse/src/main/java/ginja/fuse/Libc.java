@@ -39,6 +39,8 @@ final class Libc {
 
         int sync_file_range(int fd, long offset, long length, int flags);
 
+        int posix_fadvise(int fd, long offset, long length, int advice);
+
         int flock(int fd, int operation);
 
         int statx(int directory, @In byte[] path, int flags, int mask, @Out byte[] status);

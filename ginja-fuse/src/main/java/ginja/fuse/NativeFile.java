@@ -13,6 +13,7 @@ import java.util.function.Supplier;
 /** A file of a {@link NativeDisk}. */
 final class NativeFile implements OpenFile {
     private static final int START_WRITING = 2;
+ private static final int WILL_NEED = 3;
 
     private final Descriptor descriptor;
     private final Supplier<String> nameAtOpen;
@@ -79,6 +80,11 @@ final class NativeFile implements OpenFile {
     public void startSync(long offset, long length) {
         // A failure shows at the sync that must follow.
         descriptor.call(fd -> C.sync_file_range(fd, offset, length, START_WRITING));
+    }
+
+    @Override
+    public void preload(long offset, long length) {
+        descriptor.call(fd -> C.posix_fadvise(fd, offset, length, WILL_NEED));
     }
 
     @Override

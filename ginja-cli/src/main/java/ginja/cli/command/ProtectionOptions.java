@@ -1,5 +1,7 @@
 package ginja.cli.command;
 
+import ginja.cli.config.WarmUpOptions;
+
 import ginja.cli.config.LimitOptions;
 import ginja.cli.config.ListenAddress;
 import ginja.cli.config.Quantities.Dollars;
@@ -47,6 +49,7 @@ public final class ProtectionOptions {
     @Mixin QuorumOptions quorum;
     @Mixin LimitOptions limits;
     @Mixin PriceOptions prices;
+    @Mixin WarmUpOptions warmUp;
 
     @Option(
             names = "--budget",
@@ -132,6 +135,7 @@ public final class ProtectionOptions {
                         retain,
                         online,
                         heartbeat,
+ warmUp.warmUp(),
                         progress);
     }
 

@@ -1,5 +1,8 @@
 package ginja.cli.command;
 
+import ginja.core.disk.Disk;
+import ginja.cli.config.WarmUpOptions;
+
 import ginja.cli.config.DeltaOptions;
 import ginja.cli.config.MapOptions;
 import ginja.cli.config.StoreOptions;
@@ -46,6 +49,7 @@ public final class RestoreCommand implements Callable<Integer> {
     @Mixin TargetOptions past;
     @Mixin DeltaOptions delta;
     @Mixin MapOptions map;
+    @Mixin WarmUpOptions warmUp;
 
     @Option(
             names = "--dry-run",
@@ -153,6 +157,7 @@ public final class RestoreCommand implements Callable<Integer> {
                 Directories.requireNoVolumes(into);
             }
             Engines engines = Engines.at(resolved);
+            Disk disk = new VolumeDisk(into.disk(), destinations, () -> {});
             restored =
                     store.read(
                             target,
@@ -171,12 +176,13 @@ public final class RestoreCommand implements Callable<Integer> {
                                         repository,
                                         target,
                                         engines,
-                                        new VolumeDisk(into.disk(), destinations, () -> {}),
+disk,
                                         seed,
                                         new SystemAccounts(),
                                         progress);
                             });
             into.keep();
+            warmUp.warmUp().load(disk, restored.heat());
             progress.silence();
             destinations.print(System.out);
         } finally {

@@ -88,7 +88,7 @@ public final class Following implements Standby.Host {
                         restored.commits(),
                         restored.lastCommit(),
                         restored.shortfall(),
-                        List.of());
+                        List.of(), restored.heat());
         Text.printRestored(
                 bare,
                 mountpoint,

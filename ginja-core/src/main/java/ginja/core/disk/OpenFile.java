@@ -32,6 +32,9 @@ public interface OpenFile extends AutoCloseable {
     /** A hint that these bytes can go to the disk, so that a later sync has less to wait for. */
     default void startSync(long offset, long length) {}
 
+    /** A hint that these bytes will soon be read. */
+    default void preload(long offset, long length) {}
+
     FileStatus status();
 
     /** Whether commits are written to it, and it is seldom read, so that a cache is in the way. */

@@ -27,9 +27,10 @@ public record Manifest(
         long nextFileId,
         List<Pack> packs,
         List<Entry> entries,
-        List<CorruptPage> corruptPages) {
+        List<CorruptPage> corruptPages,
+ List<Heat> heat) {
 
-    /** Bounds both lists. */
+    /** Bounds each list. */
     private static final int MAX_ITEMS = 9_999_999;
 
     /** Enough to read a pack's index by one ranged request, and to refuse any other pack. */
@@ -82,7 +83,7 @@ public record Manifest(
         until.encode(out);
         out.putInt(chainLinks).putLong(chainPages).putLong(nextFileId);
         out.putList(packs, Pack::encode).putList(entries, Entry::encode);
-        return out.putList(corruptPages, CorruptPage::encode).finish();
+        return out.putList(corruptPages, CorruptPage::encode).putList(heat, Heat::encode).finish();
     }
 
     public static Manifest decode(ObjectReader in) {
@@ -98,7 +99,8 @@ public record Manifest(
                         in.getLong(),
                         in.getList(MAX_ITEMS, Pack::decode),
                         in.getList(MAX_ITEMS, Entry::decode),
-                        in.getList(MAX_ITEMS, CorruptPage::decode));
+                        in.getList(MAX_ITEMS, CorruptPage::decode),
+ in.getList(MAX_ITEMS, Heat::decode));
         in.expectEnd();
         if (manifest.parent() != null && !manifest.parent().isBefore(manifest.id())) {
             throw in.damage("has a parent that is not older");

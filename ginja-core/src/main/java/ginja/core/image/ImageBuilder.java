@@ -132,7 +132,8 @@ public final class ImageBuilder {
                             tree.nextFileId(),
                             packs.finish(),
                             entries,
-                            audit.corruptPages());
+                            audit.corruptPages(),
+ snapshot.heat());
             String key = Keys.manifest(id);
             byte[] object = manifest.encode(repository.writer(key));
             awaitTurn.accept(object.length);

@@ -167,6 +167,7 @@ public final class Recovery implements Startup {
             Baseline baseline = files.restore().baseline();
             restored = files.restore().publish(setup.accounts(), () -> {});
             succession.finish(won);
+            setup.warmUp().load(setup.disk(), restored.heat());
             LiveTree tree = Protection.scan(setup, files.restore().processor(), baseline);
             return new Protection(election, tree, baseline).serve(won.term(), won.seats());
         } finally {

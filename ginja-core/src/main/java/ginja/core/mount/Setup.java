@@ -1,5 +1,7 @@
 package ginja.core.mount;
 
+import ginja.core.restore.WarmUp;
+
 import ginja.core.Progress;
 import ginja.core.disk.Accounts;
 import ginja.core.disk.Disk;
@@ -52,6 +54,7 @@ public record Setup(
         @Nullable Duration retain,
         boolean online,
         Duration heartbeat,
+        WarmUp warmUp,
         Progress progress) {
 
     public static final int MAX_STORES = RootEntry.Peers.MAX_STORES;

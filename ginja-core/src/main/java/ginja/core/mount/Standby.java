@@ -180,6 +180,7 @@ public final class Standby {
                 restoreIfDue();
             }
             copy.syncIfDue();
+            copy.follower().ifPresent(copy.warmer()::follow);
             copy.follower()
                     .ifPresent(
                             follower -> {
@@ -233,6 +234,7 @@ public final class Standby {
      */
     public Protection promote(boolean onlyIfSilent) {
         silence.restart(platform.nanoTime());
+        copy.warmer().load();
         Answers<Optional<Holding>> survey = survey();
         RootEntry.Epoch writer = Holding.latest(survey).head().epoch();
         if (onlyIfSilent && writer.generation() != silence.generation()) {

@@ -35,6 +35,7 @@ final class StandbyCopy {
     private final Replacement replacement;
     private final Standby.Host host;
     private final Runnable beginning;
+    private final Warmer warmer;
     private @Nullable Follower follower;
     private volatile @Nullable Processor processor;
     private long touchedNanos;
@@ -54,6 +55,7 @@ final class StandbyCopy {
         this.states = states;
         this.replacement = replacement;
         this.host = host;
+        this.warmer = new Warmer(setup);
         this.touchedNanos = platform.nanoTime() - TOUCH_NANOS;
     }
 
@@ -61,6 +63,10 @@ final class StandbyCopy {
     Optional<Follower> follower() {
         return Optional.ofNullable(follower);
     }
+
+    Warmer warmer() {
+ return warmer;
+ }
 
     Processor processor() {
         return Objects.requireNonNull(processor);
@@ -122,6 +128,7 @@ final class StandbyCopy {
                         hot().ifPresent(hot -> hot.prepare(disk));
                         touch();
                         follower = restore.follower(setup.accounts(), this::beforeChange);
+                        warmer.restored(restored);
                         host.restored(restored);
                     }
                 });

@@ -1,5 +1,7 @@
 package ginja.core.restore;
 
+import ginja.core.format.Heat;
+
 import ginja.core.DamageException;
 import ginja.core.Progress;
 import ginja.core.format.Keys;
@@ -110,13 +112,17 @@ final class Journey<D extends Destination> implements AutoCloseable {
     }
 
     Restored outcome(List<String> moreNotes) {
+ return outcome(moreNotes, List.of());
+ }
+
+ Restored outcome(List<String> moreNotes, List<Heat> heat) {
         return new Restored(
                 entry,
                 walk().image,
                 walk().commits,
                 walk().lastCommit,
                 shortfall,
-                Stream.concat(notes.stream(), moreNotes.stream()).toList());
+                Stream.concat(notes.stream(), moreNotes.stream()).toList(), heat);
     }
 
     @Override

@@ -238,7 +238,7 @@ public final class Restore implements AutoCloseable {
                         processor().startFile(),
                         repository,
                         atNoReturn));
-        return journey().outcome(notes);
+        return journey().outcome(notes, journey().destination().manifest.heat());
     }
 
     @Override

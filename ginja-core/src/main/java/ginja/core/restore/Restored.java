@@ -1,5 +1,7 @@
 package ginja.core.restore;
 
+import ginja.core.format.Heat;
+
 import ginja.core.format.RootEntry;
 import java.time.Instant;
 import java.util.List;
@@ -12,6 +14,7 @@ import org.jspecify.annotations.Nullable;
  * @param commits how many were replayed on top of the image
  * @param shortfall why the result lacks what the database did later, if it does
  * @param notes what the user should know before starting the engine
+ * @param heat as of the image
  */
 public record Restored(
         long entry,
@@ -19,4 +22,5 @@ public record Restored(
         long commits,
         @Nullable Instant lastCommit,
         @Nullable String shortfall,
-        List<String> notes) {}
+        List<String> notes,
+ List<Heat> heat) {}

@@ -1,5 +1,7 @@
 package ginja.core.tree;
 
+import ginja.core.format.Heat;
+
 import ginja.core.disk.Access;
 import ginja.core.disk.Accounts;
 import ginja.core.disk.DataDirectory;
@@ -33,8 +35,8 @@ public final class LiveTree {
     final Disk disk;
     final Accounts accounts;
     final Mutex mutex;
+    final Platform platform;
 
-    private final Platform platform;
     private final Processor processor;
     private final NavigableMap<RelativePath, Node> nodes = new TreeMap<>();
     private final AtomicLong nextId;
@@ -82,7 +84,12 @@ public final class LiveTree {
                         tree.identify(node, path, baseline, claimed);
                     }
                 });
+        Stream.ofNullable(baseline.parent()).flatMap(it -> it.heat().stream()).forEach(tree::inherit);
         return tree;
+    }
+
+    private void inherit(Heat heat) {
+        Stream.ofNullable(find(heat.path())).forEach(node -> node.uses.inherit(heat.ranks(), platform.nanoTime()));
     }
 
     private void identify(Node node, RelativePath path, Baseline baseline, Set<Long> claimed) {

@@ -34,7 +34,9 @@ final class ProtectedFile implements OpenFile {
 
     @Override
     public int read(ByteBuffer into, long offset) {
-        return file.read(into, offset);
+        int count = file.read(into, offset);
+        markUsed(offset, count);
+        return count;
     }
 
     @Override
@@ -55,6 +57,7 @@ final class ProtectedFile implements OpenFile {
                         : null;
         int written = file.write(bytes, offset);
         if (written > 0) {
+            markUsed(offset, written);
             ByteBuffer done = bytes.slice(0, written);
             recorder.record(
                     () -> {
@@ -66,6 +69,12 @@ final class ProtectedFile implements OpenFile {
                     });
         }
         return written;
+    }
+
+    private void markUsed(long offset, int length) {
+        if (node.fileClass.isImaged() && !node.commitLog) {
+            node.uses.mark(offset, length, recorder.tree.platform.nanoTime());
+        }
     }
 
     private boolean isWanted(ByteBuffer bytes, long offset) {

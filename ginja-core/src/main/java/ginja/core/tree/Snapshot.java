@@ -1,5 +1,7 @@
 package ginja.core.tree;
 
+import ginja.core.format.Heat;
+
 import ginja.core.disk.Access;
 import ginja.core.disk.FileType;
 import ginja.core.disk.OpenFile;
@@ -20,6 +22,9 @@ import org.roaringbitmap.RoaringBitmap;
 public final class Snapshot {
     /** A write waits for at most this much reading. */
     private static final int LOCKED_READ_BYTES = 32 * Pages.BYTES;
+
+    /** A hint must not swell a manifest. This covers 1 TiB. */
+    private static final int MAX_HEAT_BYTES = 8 << 20;
 
     /** One inode as it was. */
     public static final class Item {
@@ -133,6 +138,22 @@ public final class Snapshot {
             }
         }
         return entries;
+    }
+
+    /** How lately the files were used, as of now. */
+    public List<Heat> heat() {
+        List<Heat> heat = new ArrayList<>();
+        long now = tree.platform.nanoTime();
+        int room = MAX_HEAT_BYTES;
+        for (Item item : items) {
+            byte[] ranks = item.node.uses.ranks(item.sizeBytes, now);
+            int bytes = ranks.length + item.path().raw().length();
+            if (ranks.length > 0 && bytes <= room) {
+                room -= bytes;
+                heat.add(new Heat(item.path(), ranks));
+            }
+        }
+        return heat;
     }
 
     /** Makes the pages dirty again, because the image failed. */

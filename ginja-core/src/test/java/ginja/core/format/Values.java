@@ -97,7 +97,8 @@ final class Values {
                 upTo(Long.MAX_VALUE),
                 some(this::pack),
                 some(() -> new Manifest.Entry(path(), inode(), size(), random.nextBoolean())),
-                some(() -> new CorruptPage(path(), size())));
+                some(() -> new CorruptPage(path(), size())),
+ some(() -> new Heat(path(), bytes())));
     }
 
     PackIndex packIndex() {

@@ -28,6 +28,7 @@ public final class Bench implements Callable<Integer> {
         IMAGE("Commit latency beside an image", rig -> new CommitLatency(rig).besideAnImage()),
         TRANSFER("Dump and restore", rig -> new Transfer(rig).dumpAndRestore()),
         SIZE("Bytes and memory", rig -> new Transfer(rig).bytesAndMemory()),
+        FAILOVER("Failover", rig -> new Failover(rig).measure()),
         STARTUP("Short commands", rig -> new ShortCommands(rig).measure());
 
         private final String title;

@@ -15,7 +15,7 @@ record Pgbench(Rig rig) {
     static final String SELECT_ONLY = "select-only";
 
     /** Idle rivals must not start work of their own in another's turn. */
-    private static final List<String> SETTINGS =
+    static final List<String> SETTINGS =
             List.of(
                     "shared_buffers=512MB",
                     "checkpoint_timeout=1d",

@@ -18,9 +18,12 @@ import java.util.stream.Stream;
 final class Report {
     private record Point(String workload, Spread ratio) {}
 
+    private record Figure(String title, String script) {}
+
     private final StringBuilder text = new StringBuilder();
     private final Map<String, List<Point>> series = new LinkedHashMap<>();
     private final Set<String> workloads = new LinkedHashSet<>();
+    private Figure figure;
 
     void paragraph(String words) {
         add((text.isEmpty() ? "" : "\n") + words + "\n");
@@ -41,13 +44,21 @@ final class Report {
         series.computeIfAbsent(rival, name -> new ArrayList<>()).add(new Point(workload, ratio));
     }
 
+    /** A page has at most one. */
+    void figure(String title, String gnuplotScript) {
+        figure = new Figure(title, gnuplotScript);
+    }
+
     void write(Lab lab, Path directory, String name) throws IOException {
         Files.createDirectories(directory);
         if (!series.isEmpty()) {
-            Path script = Files.writeString(lab.path("plot"), gnuplotScript());
+            figure("The ratios of the table", gnuplotScript());
+        }
+        if (figure != null) {
+            Path script = Files.writeString(lab.path("plot"), figure.script());
             Files.writeString(
                     directory.resolve(name + ".svg"), lab.check(Command.of("gnuplot", script)));
-            paragraph("![The ratios of the table](%s.svg)".formatted(name));
+            paragraph("![%s](%s.svg)".formatted(figure.title(), name));
         }
         Files.writeString(directory.resolve(name + ".md"), text);
     }

@@ -125,7 +125,7 @@ record Transfer(Rig rig) {
     }
 
     /** Spread evenly over the tables, and in proportion to the whole with its indexes. */
-    private static void dirtyOnePageInAHundred(Postgres database) {
+    static void dirtyOnePageInAHundred(Postgres database) {
         long step =
                 database.number(
                         "SELECT 100 * (pg_relation_size('orders') + pg_relation_size('pgbench_accounts')) / pg_database_size('postgres')");
@@ -191,7 +191,7 @@ record Transfer(Rig rig) {
                                                         .show(2)));
     }
 
-    private double megabytes(Path directory) {
+    double megabytes(Path directory) {
         return Usage.megabytes(rig.lab().check(Command.of("du", "-sk", directory)).split("\\s")[0]);
     }
 }

@@ -1,5 +1,7 @@
 package ginja.it.history;
 
+import ginja.core.restore.WarmUp;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import ginja.core.GinjaException;
@@ -232,8 +234,7 @@ final class Notebook implements AutoCloseable {
                 Duration.ofDays(1000),
                 retain,
                 false,
-                Duration.ZERO,
-                Progress.NONE);
+                Duration.ZERO, WarmUp.NONE, Progress.NONE);
     }
 
     private RetryingStore connect() {

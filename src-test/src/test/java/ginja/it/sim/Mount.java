@@ -1,5 +1,7 @@
 package ginja.it.sim;
 
+import ginja.core.restore.WarmUp;
+
 import ginja.core.GinjaException;
 import ginja.core.Progress;
 import ginja.core.disk.OpenFile;
@@ -329,7 +331,7 @@ final class Mount {
                         settings.imageEvery(),
                         rootsAtStart == 0 || world.dice.percent(50) ? settings.retain() : null,
                         settings.online(),
-                        world.heartbeat,
+                        world.heartbeat, WarmUp.NONE,
                         Progress.NONE);
         Target target = site.asked == null ? Target.LATEST : world.past.target(site.asked, false);
         protection =

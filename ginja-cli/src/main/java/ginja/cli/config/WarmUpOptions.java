@@ -1,0 +1,30 @@
+package ginja.cli.config;
+
+import org.jspecify.annotations.Nullable;
+import ginja.cli.config.Quantities.Size;
+import ginja.core.restore.WarmUp;
+
+import com.sun.management.OperatingSystemMXBean;
+import java.lang.management.ManagementFactory;
+import picocli.CommandLine.Option;
+
+/** How much of what the primary used last is read into memory before the database starts. */
+public final class WarmUpOptions {
+    @Option(
+            names = "--warm-up",
+            paramLabel = "SIZE",
+            description =
+                    "After a restore, load up to this much of the primary's hot pages into memory; 0 for none (default: half the memory).")
+    Quantities.@Nullable Size limit;
+
+    public WarmUp warmUp() {
+        Quantities.Size given = limit;
+        return new WarmUp(() -> given != null ? (long) given.bytes() : memoryBytes() / 2);
+    }
+
+    /** In a container, its limit. */
+    private static long memoryBytes() {
+        return ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class)
+                .getTotalMemorySize();
+    }
+}
