@@ -13,7 +13,7 @@ import java.util.function.Supplier;
 /** A file of a {@link NativeDisk}. */
 final class NativeFile implements OpenFile {
     private static final int START_WRITING = 2;
- private static final int WILL_NEED = 3;
+    private static final int WILL_NEED = 3;
 
     private final Descriptor descriptor;
     private final Supplier<String> nameAtOpen;

@@ -1,13 +1,12 @@
 package ginja.cli.command;
 
-import ginja.cli.config.WarmUpOptions;
-
 import ginja.cli.config.LimitOptions;
 import ginja.cli.config.ListenAddress;
 import ginja.cli.config.Quantities.Dollars;
 import ginja.cli.config.QuorumOptions;
 import ginja.cli.config.Rate;
 import ginja.cli.config.StoreOptions;
+import ginja.cli.config.WarmUpOptions;
 import ginja.cli.cost.BillMeter;
 import ginja.cli.cost.BudgetKeeper;
 import ginja.cli.cost.PriceOptions;
@@ -135,7 +134,7 @@ public final class ProtectionOptions {
                         retain,
                         online,
                         heartbeat,
- warmUp.warmUp(),
+                        warmUp.warmUp(),
                         progress);
     }
 

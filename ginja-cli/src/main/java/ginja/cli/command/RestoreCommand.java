@@ -1,12 +1,10 @@
 package ginja.cli.command;
 
-import ginja.core.disk.Disk;
-import ginja.cli.config.WarmUpOptions;
-
 import ginja.cli.config.DeltaOptions;
 import ginja.cli.config.MapOptions;
 import ginja.cli.config.StoreOptions;
 import ginja.cli.config.TargetOptions;
+import ginja.cli.config.WarmUpOptions;
 import ginja.cli.mount.Destinations;
 import ginja.cli.mount.Directories;
 import ginja.cli.mount.WorkingDirectory;
@@ -14,6 +12,7 @@ import ginja.cli.output.Exit;
 import ginja.cli.output.ProgressDisplay;
 import ginja.cli.output.Text;
 import ginja.core.UsageException;
+import ginja.core.disk.Disk;
 import ginja.core.disk.VolumeDisk;
 import ginja.core.mount.Recovery;
 import ginja.core.mount.Replacement;
@@ -176,7 +175,7 @@ public final class RestoreCommand implements Callable<Integer> {
                                         repository,
                                         target,
                                         engines,
-disk,
+                                        disk,
                                         seed,
                                         new SystemAccounts(),
                                         progress);

@@ -1,11 +1,9 @@
 package ginja.cli.config;
 
-import org.jspecify.annotations.Nullable;
-import ginja.cli.config.Quantities.Size;
-import ginja.core.restore.WarmUp;
-
 import com.sun.management.OperatingSystemMXBean;
+import ginja.core.restore.WarmUp;
 import java.lang.management.ManagementFactory;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
 /** How much of what the primary used last is read into memory before the database starts. */

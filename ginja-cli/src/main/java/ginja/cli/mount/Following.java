@@ -88,7 +88,8 @@ public final class Following implements Standby.Host {
                         restored.commits(),
                         restored.lastCommit(),
                         restored.shortfall(),
-                        List.of(), restored.heat());
+                        List.of(),
+                        restored.heat());
         Text.printRestored(
                 bare,
                 mountpoint,

@@ -28,7 +28,7 @@ public record Manifest(
         List<Pack> packs,
         List<Entry> entries,
         List<CorruptPage> corruptPages,
- List<Heat> heat) {
+        List<Heat> heat) {
 
     /** Bounds each list. */
     private static final int MAX_ITEMS = 9_999_999;
@@ -100,7 +100,7 @@ public record Manifest(
                         in.getList(MAX_ITEMS, Pack::decode),
                         in.getList(MAX_ITEMS, Entry::decode),
                         in.getList(MAX_ITEMS, CorruptPage::decode),
- in.getList(MAX_ITEMS, Heat::decode));
+                        in.getList(MAX_ITEMS, Heat::decode));
         in.expectEnd();
         if (manifest.parent() != null && !manifest.parent().isBefore(manifest.id())) {
             throw in.damage("has a parent that is not older");

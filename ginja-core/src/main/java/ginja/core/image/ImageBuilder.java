@@ -133,7 +133,7 @@ public final class ImageBuilder {
                             packs.finish(),
                             entries,
                             audit.corruptPages(),
- snapshot.heat());
+                            snapshot.heat());
             String key = Keys.manifest(id);
             byte[] object = manifest.encode(repository.writer(key));
             awaitTurn.accept(object.length);

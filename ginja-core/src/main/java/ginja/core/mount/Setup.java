@@ -1,7 +1,5 @@
 package ginja.core.mount;
 
-import ginja.core.restore.WarmUp;
-
 import ginja.core.Progress;
 import ginja.core.disk.Accounts;
 import ginja.core.disk.Disk;
@@ -14,6 +12,7 @@ import ginja.core.platform.Platform;
 import ginja.core.processor.Processors;
 import ginja.core.repository.Holding;
 import ginja.core.repository.Repository;
+import ginja.core.restore.WarmUp;
 import ginja.core.store.Answers;
 import ginja.core.store.RetryingStore;
 import java.time.Duration;

@@ -65,8 +65,8 @@ final class StandbyCopy {
     }
 
     Warmer warmer() {
- return warmer;
- }
+        return warmer;
+    }
 
     Processor processor() {
         return Objects.requireNonNull(processor);

@@ -1,15 +1,15 @@
 package ginja.core.mount;
 
-import java.util.concurrent.atomic.AtomicBoolean;
-import ginja.core.restore.Follower;
 import ginja.core.GinjaException;
 import ginja.core.format.Heat;
 import ginja.core.format.ImageId;
-import java.util.List;
-import java.lang.System.Logger;
-import org.jspecify.annotations.Nullable;
-import ginja.core.restore.Restored;
 import ginja.core.format.RootEntry;
+import ginja.core.restore.Follower;
+import ginja.core.restore.Restored;
+import java.lang.System.Logger;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
 
 /** Keeps the primary's hot pages in a standby's memory, and never holds the standby up. */
 final class Warmer {

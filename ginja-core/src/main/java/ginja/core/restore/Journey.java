@@ -1,9 +1,8 @@
 package ginja.core.restore;
 
-import ginja.core.format.Heat;
-
 import ginja.core.DamageException;
 import ginja.core.Progress;
+import ginja.core.format.Heat;
 import ginja.core.format.Keys;
 import ginja.core.format.LogObject;
 import ginja.core.format.LogRecord;
@@ -112,17 +111,18 @@ final class Journey<D extends Destination> implements AutoCloseable {
     }
 
     Restored outcome(List<String> moreNotes) {
- return outcome(moreNotes, List.of());
- }
+        return outcome(moreNotes, List.of());
+    }
 
- Restored outcome(List<String> moreNotes, List<Heat> heat) {
+    Restored outcome(List<String> moreNotes, List<Heat> heat) {
         return new Restored(
                 entry,
                 walk().image,
                 walk().commits,
                 walk().lastCommit,
                 shortfall,
-                Stream.concat(notes.stream(), moreNotes.stream()).toList(), heat);
+                Stream.concat(notes.stream(), moreNotes.stream()).toList(),
+                heat);
     }
 
     @Override

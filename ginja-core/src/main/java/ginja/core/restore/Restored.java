@@ -1,7 +1,6 @@
 package ginja.core.restore;
 
 import ginja.core.format.Heat;
-
 import ginja.core.format.RootEntry;
 import java.time.Instant;
 import java.util.List;
@@ -23,4 +22,4 @@ public record Restored(
         @Nullable Instant lastCommit,
         @Nullable String shortfall,
         List<String> notes,
- List<Heat> heat) {}
+        List<Heat> heat) {}

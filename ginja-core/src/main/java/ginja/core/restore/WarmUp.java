@@ -1,15 +1,15 @@
 package ginja.core.restore;
 
+import ginja.core.GinjaException;
 import ginja.core.disk.Access;
 import ginja.core.disk.Disk;
 import ginja.core.disk.FileType;
-import ginja.core.GinjaException;
-import ginja.core.format.Heat;
-import java.util.stream.IntStream;
-import java.util.List;
-import java.lang.System.Logger;
-import java.util.function.LongSupplier;
 import ginja.core.disk.OpenFile;
+import ginja.core.format.Heat;
+import java.lang.System.Logger;
+import java.util.List;
+import java.util.function.LongSupplier;
+import java.util.stream.IntStream;
 
 /**
  * Has the kernel read the pages that the primary used last, before a database asks for them.

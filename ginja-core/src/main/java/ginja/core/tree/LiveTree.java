@@ -1,7 +1,5 @@
 package ginja.core.tree;
 
-import ginja.core.format.Heat;
-
 import ginja.core.disk.Access;
 import ginja.core.disk.Accounts;
 import ginja.core.disk.DataDirectory;
@@ -9,6 +7,7 @@ import ginja.core.disk.Disk;
 import ginja.core.disk.FileStatus;
 import ginja.core.disk.FileType;
 import ginja.core.disk.RelativePath;
+import ginja.core.format.Heat;
 import ginja.core.format.Inode;
 import ginja.core.log.LogPoint;
 import ginja.core.platform.Mutex;
@@ -84,12 +83,15 @@ public final class LiveTree {
                         tree.identify(node, path, baseline, claimed);
                     }
                 });
-        Stream.ofNullable(baseline.parent()).flatMap(it -> it.heat().stream()).forEach(tree::inherit);
+        Stream.ofNullable(baseline.parent())
+                .flatMap(it -> it.heat().stream())
+                .forEach(tree::inherit);
         return tree;
     }
 
     private void inherit(Heat heat) {
-        Stream.ofNullable(find(heat.path())).forEach(node -> node.uses.inherit(heat.ranks(), platform.nanoTime()));
+        Stream.ofNullable(find(heat.path()))
+                .forEach(node -> node.uses.inherit(heat.ranks(), platform.nanoTime()));
     }
 
     private void identify(Node node, RelativePath path, Baseline baseline, Set<Long> claimed) {

@@ -16,7 +16,8 @@ import org.roaringbitmap.RoaringBitmap;
 
 /**
  * One inode of the mounted directory. Its mutex is held from the start of a change until that is
- * sequenced, and guards every field but its uses. Names and ids change under the tree's mutex as well.
+ * sequenced, and guards every field but its uses. Names and ids change under the tree's mutex as
+ * well.
  */
 final class Node {
     static final long NO_ID = 0;

@@ -1,11 +1,10 @@
 package ginja.core.tree;
 
-import ginja.core.format.Heat;
-
 import ginja.core.disk.Access;
 import ginja.core.disk.FileType;
 import ginja.core.disk.OpenFile;
 import ginja.core.disk.RelativePath;
+import ginja.core.format.Heat;
 import ginja.core.format.Inode;
 import ginja.core.format.Manifest;
 import ginja.core.format.Pages;

@@ -1,8 +1,8 @@
 package ginja.core.tree;
 
-import java.util.Arrays;
-import java.time.Duration;
 import ginja.core.format.Heat;
+import java.time.Duration;
+import java.util.Arrays;
 
 /**
  * When each extent of a file was last read or written, in a bit for each page. It takes no lock, as
@@ -55,7 +55,10 @@ final class Uses {
         for (int extent = 0; extent < count; extent++) {
             int age = Math.max(1, Math.floorMod(soon - own[extent], TICKS));
             ranks[extent] =
-                    (byte) (own[extent] == 0 ? 0 : Integer.SIZE - Integer.numberOfLeadingZeros(age));
+                    (byte)
+                            (own[extent] == 0
+                                    ? 0
+                                    : Integer.SIZE - Integer.numberOfLeadingZeros(age));
         }
         return ranks;
     }

@@ -98,7 +98,7 @@ final class Values {
                 some(this::pack),
                 some(() -> new Manifest.Entry(path(), inode(), size(), random.nextBoolean())),
                 some(() -> new CorruptPage(path(), size())),
- some(() -> new Heat(path(), bytes())));
+                some(() -> new Heat(path(), bytes())));
     }
 
     PackIndex packIndex() {

@@ -1,12 +1,13 @@
 package ginja.core.tree;
 
-import java.time.Duration;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import ginja.core.format.Heat;
 import ginja.core.format.Pages;
-import org.junit.jupiter.params.ParameterizedTest;
+import java.time.Duration;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
-import static org.assertj.core.api.Assertions.assertThat;
 
 class UsesTest {
     private static final int EXTENT = Heat.EXTENT_BYTES;

@@ -2,9 +2,9 @@ package ginja.it.bench;
 
 import ginja.it.harness.Child;
 import ginja.it.harness.Database;
-import java.util.List;
 import ginja.it.harness.Outcome;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.regex.Pattern;
 
 /** A database engine, as the failover benchmark drives it. Its {@code toString} names it. */

@@ -1,16 +1,17 @@
 package ginja.it.bench;
 
-import java.util.ArrayList;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import ginja.it.harness.Child;
-import java.util.stream.Collectors;
 import ginja.it.harness.Database;
+import ginja.it.harness.Wait;
+import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.nio.file.Path;
-import ginja.it.harness.Wait;
-import static org.assertj.core.api.Assertions.assertThat;
+import java.util.stream.Collectors;
 
 /** What a standby buys: the time to the first commit, the bytes of a rejoin, and a warm start. */
 final class Failover {
@@ -60,7 +61,10 @@ final class Failover {
                                         engine,
                                         Spread.of(starts.get(COLD), Failover::early).show(0),
                                         Spread.of(starts.get(WARM), Failover::early).show(0),
-                                        Spread.ofRatios(starts.get(WARM), starts.get(COLD), Failover::early)
+                                        Spread.ofRatios(
+                                                        starts.get(WARM),
+                                                        starts.get(COLD),
+                                                        Failover::early)
                                                 .show(2)));
         rig.report().figure("Throughput after a failover, warm against cold", gnuplotScript());
     }
@@ -102,7 +106,10 @@ final class Failover {
                         promotion.show(1),
                         "%.1f".formatted(promotion.quantile(1)),
                         Spread.of(times, Times::recovery).show(1),
-                        "%+.1f".formatted(Spread.of(times, each -> each.promotion() - each.recovery()).median()),
+                        "%+.1f"
+                                .formatted(
+                                        Spread.of(times, each -> each.promotion() - each.recovery())
+                                                .median()),
                         "%.1f%%".formatted(rejoin / megabytes / 1e4),
                         "%.1f%%".formatted(100 * rejoin / dump));
         if (size == LARGE) {
@@ -157,7 +164,9 @@ final class Failover {
                     script.append("set title '%s'%n".formatted(engine));
                     script.append(
                             starts.keySet().stream()
-                                    .map("'-' with yerrorlines pointtype 7 pointsize 0.5 title '%s'"::formatted)
+                                    .map(
+                                            "'-' with yerrorlines pointtype 7 pointsize 0.5 title '%s'"
+                                                    ::formatted)
                                     .collect(Collectors.joining(", ", "plot ", "\n")));
                     starts.values().forEach(runs -> script.append(points(runs)).append("e\n"));
                 });
@@ -171,7 +180,11 @@ final class Failover {
             Spread rate = Spread.of(runs, rates -> rates.get(index));
             points.append(
                     "%d %f %f %f%n"
-                            .formatted(second + 1, rate.median(), rate.quantile(0.25), rate.quantile(0.75)));
+                            .formatted(
+                                    second + 1,
+                                    rate.median(),
+                                    rate.quantile(0.25),
+                                    rate.quantile(0.75)));
         }
         return points.toString();
     }

@@ -1,15 +1,15 @@
 package ginja.it.bench;
 
 import ginja.it.harness.Child;
-import java.util.stream.Collectors;
 import ginja.it.harness.Command;
-import java.time.Duration;
-import java.util.stream.IntStream;
-import java.util.List;
 import ginja.it.harness.MySql;
 import ginja.it.harness.MySqlVersion;
 import ginja.it.harness.Outcome;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 
 /** sysbench's oltp_read_write, on a quarter of its tables. */
 record MySqlEngine(Rig rig) implements Engine<MySql> {
@@ -53,7 +53,10 @@ record MySqlEngine(Rig rig) implements Engine<MySql> {
     public Child startLoad(MySql database, int seconds) {
         return rig.lab()
                 .start(
-                        sysbench(database, TABLES / 4, database.number("SELECT max(id) FROM sbtest" + TABLES))
+                        sysbench(
+                                        database,
+                                        TABLES / 4,
+                                        database.number("SELECT max(id) FROM sbtest" + TABLES))
                                 .with("--rand-type=uniform", "--report-interval=1")
                                 .with("--threads=" + CLIENTS, "--time=" + seconds, "run"));
     }
@@ -75,7 +78,8 @@ record MySqlEngine(Rig rig) implements Engine<MySql> {
                         .mapToObj(Integer::toString)
                         .collect(Collectors.joining(","));
         for (int table = 1; table <= TABLES; table++) {
-            database.execute("UPDATE sbtest%d SET c = md5(id) WHERE id IN (%s)".formatted(table, ids));
+            database.execute(
+                    "UPDATE sbtest%d SET c = md5(id) WHERE id IN (%s)".formatted(table, ids));
         }
     }
 

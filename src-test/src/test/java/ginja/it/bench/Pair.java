@@ -3,11 +3,11 @@ package ginja.it.bench;
 import ginja.it.harness.Child;
 import ginja.it.harness.Command;
 import ginja.it.harness.Database;
-import java.time.Duration;
 import ginja.it.harness.Ginja;
-import java.util.List;
 import ginja.it.harness.Mount;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
 
 /** A primary and its standby, which change roles at each failover. All settings are defaults. */
 final class Pair<D extends Database> {
@@ -51,7 +51,8 @@ final class Pair<D extends Database> {
     }
 
     void boot() {
-        primary.mount = primary.ginja.startMount("--boot", primary.directory()).awaitReady(PATIENCE);
+        primary.mount =
+                primary.ginja.startMount("--boot", primary.directory()).awaitReady(PATIENCE);
     }
 
     /** The unmount's image tells which pages the load uses. */

@@ -1,11 +1,11 @@
 package ginja.it.bench;
 
 import ginja.it.harness.Child;
-import java.util.List;
 import ginja.it.harness.Outcome;
-import java.nio.file.Path;
 import ginja.it.harness.Postgres;
 import ginja.it.harness.Wait;
+import java.nio.file.Path;
+import java.util.List;
 
 /** TPC-B, beside a table of orders that it leaves cold. */
 record PostgresEngine(Rig rig) implements Engine<Postgres> {

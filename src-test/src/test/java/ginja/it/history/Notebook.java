@@ -1,7 +1,5 @@
 package ginja.it.history;
 
-import ginja.core.restore.WarmUp;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
 import ginja.core.GinjaException;
@@ -29,6 +27,7 @@ import ginja.core.restore.Forecast;
 import ginja.core.restore.Restore;
 import ginja.core.restore.Restored;
 import ginja.core.restore.Target;
+import ginja.core.restore.WarmUp;
 import ginja.core.store.ObjectStore;
 import ginja.core.store.RetryingStore;
 import ginja.core.store.StoredObject;
@@ -234,7 +233,9 @@ final class Notebook implements AutoCloseable {
                 Duration.ofDays(1000),
                 retain,
                 false,
-                Duration.ZERO, WarmUp.NONE, Progress.NONE);
+                Duration.ZERO,
+                WarmUp.NONE,
+                Progress.NONE);
     }
 
     private RetryingStore connect() {

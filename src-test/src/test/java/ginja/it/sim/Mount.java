@@ -1,7 +1,5 @@
 package ginja.it.sim;
 
-import ginja.core.restore.WarmUp;
-
 import ginja.core.GinjaException;
 import ginja.core.Progress;
 import ginja.core.disk.OpenFile;
@@ -16,6 +14,7 @@ import ginja.core.mount.Setup;
 import ginja.core.mount.Startup;
 import ginja.core.mount.StoreHealth;
 import ginja.core.restore.Target;
+import ginja.core.restore.WarmUp;
 import ginja.core.store.RetryingStore;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -331,7 +330,8 @@ final class Mount {
                         settings.imageEvery(),
                         rootsAtStart == 0 || world.dice.percent(50) ? settings.retain() : null,
                         settings.online(),
-                        world.heartbeat, WarmUp.NONE,
+                        world.heartbeat,
+                        WarmUp.NONE,
                         Progress.NONE);
         Target target = site.asked == null ? Target.LATEST : world.past.target(site.asked, false);
         protection =

@@ -1,29 +1,29 @@
 package ginja.it.standby;
 
-import java.nio.channels.FileChannel;
-import java.io.IOException;
-import java.util.stream.IntStream;
-import java.nio.MappedByteBuffer;
+import static org.assertj.core.api.Assertions.assertThat;
 
+import ginja.core.format.Heat;
+import ginja.core.platform.Platform;
+import ginja.core.platform.SystemPlatform;
+import ginja.core.repository.Repository;
+import ginja.core.repository.RootChain;
+import ginja.core.restore.WarmUp;
+import ginja.core.store.RetryingStore;
+import ginja.fuse.NativeDisk;
 import ginja.it.harness.BlackBox;
 import ginja.it.harness.Bucket;
 import ginja.it.harness.Command;
 import ginja.it.harness.Ginja;
-import ginja.core.format.Heat;
 import ginja.it.harness.Lab;
-import java.util.List;
 import ginja.it.harness.Mount;
-import ginja.fuse.NativeDisk;
-import java.nio.file.Path;
-import ginja.core.platform.Platform;
-import ginja.core.repository.Repository;
-import ginja.core.store.RetryingStore;
-import ginja.core.repository.RootChain;
-import ginja.core.platform.SystemPlatform;
-import org.junit.jupiter.api.Test;
 import ginja.it.harness.Wait;
-import ginja.core.restore.WarmUp;
-import static org.assertj.core.api.Assertions.assertThat;
+import java.io.IOException;
+import java.nio.MappedByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
 
 /** What the primary has read is known from its images, and only that is loaded. */
 @BlackBox
@@ -38,7 +38,15 @@ class WarmUpTest {
         Path table = data.resolve("table");
         lab.check(Command.shell("yes | head -c 16M >\"$1\"", table));
         Mount mount = ginja.mount("--boot", data);
-        lab.check(Command.of("dd", "if=" + table, "of=/dev/null", "iflag=direct", "bs=1M", "skip=5", "count=3"));
+        lab.check(
+                Command.of(
+                        "dd",
+                        "if=" + table,
+                        "of=/dev/null",
+                        "iflag=direct",
+                        "bs=1M",
+                        "skip=5",
+                        "count=3"));
         lab.check(Command.shell("echo >\"$1/first\"", data));
         mount.unmount();
         mount = ginja.mount("--reboot", data);
@@ -47,7 +55,10 @@ class WarmUpTest {
 
         Platform platform = new SystemPlatform();
         Repository repository =
-                Repository.open(new RetryingStore(bucket.objects(), platform, true), platform, Ginja.PASSPHRASE);
+                Repository.open(
+                        new RetryingStore(bucket.objects(), platform, true),
+                        platform,
+                        Ginja.PASSPHRASE);
         List<Heat> heat =
                 repository.manifest(new RootChain(repository).newest().image().id()).heat().stream()
                         .filter(file -> file.path().raw().equals("table"))
@@ -57,7 +68,8 @@ class WarmUpTest {
         assertThat(loaded(lab, table, heat, 0)).isZero();
     }
 
-    private static long loaded(Lab lab, Path file, List<Heat> heat, long budget) throws IOException {
+    private static long loaded(Lab lab, Path file, List<Heat> heat, long budget)
+            throws IOException {
         lab.check(Command.shell("sync \"$1\"; dd if=\"$1\" iflag=nocache count=0", file));
         assertThat(cached(file)).as("cached after an eviction").isZero();
         try (NativeDisk disk = NativeDisk.open(file.getParent())) {
