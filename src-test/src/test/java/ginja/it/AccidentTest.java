@@ -38,6 +38,7 @@ class AccidentTest {
     }
 
     @Test
+    @Tag("wide")
     void aNewClusterOnTheMountDoesNotSupersedeTheProtectedOne(Lab lab) {
         Site site = Site.withCluster(lab).boot("--safety=1");
         Postgres database = site.database();
@@ -74,6 +75,7 @@ class AccidentTest {
     }
 
     @Test
+    @Tag("wide")
     void puttingAnOldSegmentBackDuringACheckpointSpoilsNoImage(Lab lab) {
         Site site = Site.withCluster(lab);
         Mount mount = site.mountWith("--boot", "--safety=1", "--image-every=0");
@@ -104,6 +106,7 @@ class AccidentTest {
     }
 
     @Test
+    @Tag("wide")
     void changesByHandAfterAKilledServerAreABreak(Lab lab) {
         Site site = Site.withCluster(lab).boot("--safety=1");
         site.database().kill();

@@ -13,6 +13,7 @@ import org.junit.jupiter.api.Test;
 /** What a mount says about speed. */
 @Tag("minio")
 @Tag("mysql")
+@Tag("wide")
 class AdviceTest {
     private static final String SETTING = "innodb_log_writer_threads";
 

@@ -88,6 +88,7 @@ class AwkwardMomentTest {
 
     @OnEachVersion
     @Tag("invariant-16")
+    @Tag("wide")
     void survivesAfterInitdbOnTheMount(PostgresVersion version, Lab lab) {
         Site site = Site.empty(lab, version);
         Postgres database = site.database();

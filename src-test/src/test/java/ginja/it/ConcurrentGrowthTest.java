@@ -20,6 +20,7 @@ import org.junit.jupiter.api.Test;
 /** PostgreSQL finds a table's end by seeking to it, so a size that lags corrupts the table. */
 @BlackBox
 @Tag("minio")
+@Tag("wide")
 class ConcurrentGrowthTest {
     @Test
     @Tag("scenario-23")

@@ -148,6 +148,7 @@ class DeltaRestoreTest {
     @Test
     @Tag("mariadb")
     @Tag("scenario-7")
+    @Tag("wide")
     void aMistakeIsUndoneInPlace(Lab lab) {
         Machine<MySql> machine = MySqlTemplates.small(lab, MySqlVersion.mariadb()).boot();
         Recorder recorder = Recorder.start(machine.database(), 2);

@@ -8,9 +8,11 @@ import ginja.it.harness.Ginja;
 import ginja.it.harness.Lab;
 import ginja.it.harness.Mount;
 import java.nio.file.Path;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 @BlackBox
+@Tag("wide")
 class DetectionTest {
     @Test
     void aDirectoryAboveADatabaseIsRefusedUnlessGenericIsAskedFor(Lab lab) {

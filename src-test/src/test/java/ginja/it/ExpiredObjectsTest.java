@@ -14,6 +14,7 @@ import org.junit.jupiter.api.Test;
 /** A bucket's expiry rule removes the oldest objects. */
 @BlackBox
 @Tag("minio")
+@Tag("wide")
 class ExpiredObjectsTest {
     @Test
     @Tag("scenario-16")

@@ -81,6 +81,7 @@ class FencingTest {
     @Test
     @Tag("invariant-17")
     @Tag("scenario-15")
+    @Tag("wide")
     void aStoreWithoutConditionalCreateIsRefusedUnlessFencingIsWaived(Lab lab) {
         Site site = Site.withCluster(lab);
         FaultProxy network = site.bucket().network();

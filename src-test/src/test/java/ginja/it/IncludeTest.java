@@ -23,6 +23,7 @@ import org.junit.jupiter.api.Test;
 class IncludeTest {
     @Test
     @Tag("invariant-8")
+    @Tag("wide")
     void configIsKeptAsItChangesAndComesBackInsideOrInPlace(Lab lab) throws IOException {
         Site site = Site.withCluster(lab);
         Path etc = moveConfigOut(lab, site);

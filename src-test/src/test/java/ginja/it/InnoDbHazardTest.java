@@ -30,6 +30,7 @@ class InnoDbHazardTest {
     private static final String REDO_SYNC = "innodb_flush_log_at_trx_commit";
 
     @OnEachInnoDb
+    @Tag("wide")
     void skippedSyncsShowHoweverTheyWereSet(MySqlVersion version, Lab lab) {
         Machine<MySql> machine = MySqlTemplates.small(lab, version);
         Mount mount = machine.mountWith("--boot");
@@ -89,6 +90,7 @@ class InnoDbHazardTest {
 
     @Test
     @Tag("mysql")
+    @Tag("wide")
     void redoSwitchedOffIsReportedAndNoRestorePassesIt(Lab lab) {
         Machine<MySql> machine = MySqlTemplates.small(lab, MySqlVersion.mysql());
 

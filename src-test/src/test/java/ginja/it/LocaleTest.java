@@ -17,6 +17,7 @@ import org.junit.jupiter.api.Test;
 /** Service managers start Ginja under LANG=C. The shell makes the bytes, which Java cannot name. */
 @BlackBox
 @Tag("minio")
+@Tag("wide")
 class LocaleTest {
     /** In printf's notation. */
     private static final List<String> NAMES =

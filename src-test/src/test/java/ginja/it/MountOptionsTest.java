@@ -29,6 +29,7 @@ class MountOptionsTest {
     @Test
     @Tag("minio")
     @Tag("invariant-16")
+    @Tag("wide")
     void onlineServesBeforeTheFirstImageAndSaysUnprotected(Lab lab) {
         Site site = Site.withCluster(lab);
         FaultProxy network = site.bucket().network();
@@ -68,6 +69,7 @@ class MountOptionsTest {
     }
 
     @Test
+    @Tag("wide")
     void dataKeepsTheFilesElsewhereAndADirectoryServesAsTheStore(Lab lab) {
         PostgresVersion version = PostgresVersion.any();
         Ginja ginja = Ginja.on(lab, Ginja.home(), "file://" + lab.directory("store"));

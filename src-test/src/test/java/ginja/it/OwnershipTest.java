@@ -66,6 +66,7 @@ class OwnershipTest {
 
     @Test
     @Tag("scenario-19")
+    @Tag("wide")
     void restoreKeepsOwnersByNameAndModesUnderAnyUmask(Lab lab) {
         Site site = Site.withCluster(lab);
         // As initdb --allow-group-access leaves it, so that neither umask gives it by luck.

@@ -15,11 +15,13 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import picocli.CommandLine;
 
 /** What can be shown of the packages without installing them. {@code ./dev package} has more. */
 @BlackBox
+@Tag("wide")
 class PackageTest {
     private static final String LISTENER =
             """

@@ -26,6 +26,7 @@ class RandomDisasterTest {
     private static final int DISASTERS = 2;
 
     @OnEachVersion(always = true)
+    @Tag("wide")
     void noCommitIsLostAtSafetyOne(PostgresVersion version, Lab lab) {
         assertThat(losses(version, lab, Duration.ofMillis(10), "--safety=1")).containsOnly(0L);
     }

@@ -112,6 +112,7 @@ class RebootTest {
 
     @Test
     @Tag("scenario-5")
+    @Tag("wide")
     void refusesAReplacedClusterAndKeepsTheOldHistory(Lab lab) {
         Site site = Site.withCluster(lab).boot();
         Postgres database = site.database();
@@ -134,6 +135,7 @@ class RebootTest {
     @Test
     @Tag("invariant-18")
     @Tag("scenario-2")
+    @Tag("wide")
     void refusesADirectoryThatPlainRestoreMade(Lab lab) {
         Site site = Site.withCluster(lab);
         site.mountWith("--boot").unmount();

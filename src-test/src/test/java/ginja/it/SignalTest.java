@@ -33,6 +33,7 @@ class SignalTest {
 
     @Test
     @Tag("scenario-24")
+    @Tag("wide")
     void withTheStoreDownFailsAndNamesTheCommitsAtRisk(Lab lab) {
         Site site = Site.withCluster(lab).boot();
         site.bucket().network().down();

@@ -21,6 +21,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 @BlackBox
 @Tag("minio")
 @Tag("invariant-4")
+@Tag("wide")
 class SqliteTest {
     /** Prints each number once its insert has been acknowledged. */
     private static final String INSERT =

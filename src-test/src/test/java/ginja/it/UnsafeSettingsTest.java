@@ -65,6 +65,7 @@ class UnsafeSettingsTest {
 
     @Test
     @Tag("scenario-20")
+    @Tag("wide")
     void configOutsideTheDirectoryIsNamedAndItsSettingsAreStillCaught(Lab lab) {
         Site site = Site.withCluster(lab);
         Postgres database = site.database();
@@ -107,6 +108,7 @@ class UnsafeSettingsTest {
 
     @Test
     @Tag("scenario-18")
+    @Tag("wide")
     void aTablespaceThatCannotBeCoveredIsReportedAndACopyNeverWritesToIt(Lab lab) {
         Site site = Site.withCluster(lab).boot("--safety=1", "--image-every=0");
         Postgres database = site.database();

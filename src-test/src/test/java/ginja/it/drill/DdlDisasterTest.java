@@ -26,11 +26,11 @@ import org.junit.jupiter.api.Tag;
 @Tag("innodb")
 @Tag("every-version")
 @Tag("invariant-2")
+@Tag("wide")
 class DdlDisasterTest {
     private static final int FILLS_TO_WRAP_THE_REDO_LOG = 40;
 
     @OnEachInnoDb
-    @Tag("wide")
     void aStatementIsWholeOrAbsentAndNothingBeforeItIsLost(MySqlVersion version, Lab lab) {
         Random random = lab.random();
 

@@ -94,6 +94,7 @@ class CollectionTest {
     }
 
     @Test
+    @Tag("wide")
     void aStoreThatForbidsDeletesGetsAWarningAndGcCatchesUpBesideTheWriter(Lab lab) {
         Site site = Site.withCluster(lab);
         site.bucket().network().inject(DELETE, Fault.status(403, "AccessDenied"), Bucket.ALWAYS);

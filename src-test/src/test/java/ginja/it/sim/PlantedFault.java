@@ -3,6 +3,7 @@ package ginja.it.sim;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Set;
 import javax.tools.ToolProvider;
 
 /** A mistake that the simulator must notice: one edit of one source file of the core. */
@@ -73,6 +74,33 @@ enum PlantedFault {
             "repository/Lineage",
             "stretch(epoch, start, branch.point(), branch.cut())",
             "stretch(epoch, start, branch.point().epoch() == branch.sealedAt().epoch() ? branch.sealedAt() : branch.point(), branch.cut())");
+
+    /** Few seeds show these, so the search takes too long for every run. */
+    private static final Set<PlantedFault> RARE =
+            EnumSet.of(
+                    SAFETY_TIMEOUT_IGNORED,
+                    BUDGET_BEFORE_THE_SAFETY_TIMEOUT,
+                    SEAL_ON_A_COLLECTED_KEY,
+                    FLUSH_PASSES_A_BREAK,
+                    CEILING_NOT_CHECKED,
+                    COLLECTED_TAKEN_FOR_DAMAGED,
+                    BROKEN_STORE_IN_A_QUORUM,
+                    EXPOSURE_FORGOTTEN,
+                    DEAD_STORE_NEVER_LEFT,
+                    LONGEST_LOG_WINS,
+                    FIRST_STORE_WINS,
+                    NEWER_STORE_IGNORED_AT_TAKEOVER,
+                    PROMOTED_BEFORE_THE_SEAL,
+                    CUT_NOT_REPEATED,
+                    BRANCH_POINT_IGNORED);
+
+    static Set<PlantedFault> common() {
+        return EnumSet.complementOf(EnumSet.copyOf(RARE));
+    }
+
+    static Set<PlantedFault> rare() {
+        return RARE;
+    }
 
     private final String file;
     private final String sound;

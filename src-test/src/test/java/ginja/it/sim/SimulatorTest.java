@@ -19,7 +19,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.MethodSource;
 import org.roaringbitmap.RoaringBitmap;
 
 /** Runs the simulator in JVMs of its own, where a planted fault can stand in for a core class. */
@@ -74,10 +74,21 @@ class SimulatorTest {
     }
 
     @ParameterizedTest
-    @EnumSource
+    @MethodSource("ginja.it.sim.PlantedFault#common")
     void aPlantedFaultIsCaught(PlantedFault fault) throws Exception {
+        assertCaught(fault, 500);
+    }
+
+    @ParameterizedTest
+    @MethodSource("ginja.it.sim.PlantedFault#rare")
+    @Tag("wide")
+    void aRarePlantedFaultIsCaught(PlantedFault fault) throws Exception {
+        assertCaught(fault, 10_000);
+    }
+
+    private void assertCaught(PlantedFault fault, int seeds) throws Exception {
         fault.plant(HOME, planted, CLASS_PATH);
-        assertThat(simulate(List.of(BRIEF, ONE_CORE), "--seeds", "500"))
+        assertThat(simulate(List.of(BRIEF, ONE_CORE), "--seeds", Integer.toString(seeds)))
                 .containsPattern("seed \\d+ fails with trace \\w+: (invariant \\d+|progress): ");
     }
 

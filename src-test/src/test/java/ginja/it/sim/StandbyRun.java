@@ -49,6 +49,7 @@ final class StandbyRun implements Standby.Host {
                         this);
         standby.start();
         ready = true;
+        world.announce();
         while (true) {
             standby.step();
             boolean asked = promotionWanted;

@@ -29,7 +29,7 @@ final class Standbys {
         }
         for (Site site : sites) {
             if (!site.isMounted()) {
-                start(site);
+                start(site, !world.heartbeat.isZero() && dice.percent(70));
             }
             if (dice.percent(15)) {
                 site.mount.process.killAfter(1 + dice.below(1500));
@@ -65,14 +65,18 @@ final class Standbys {
 
     /** With no fault left, a primary that beats must stay, and one that dies must be replaced. */
     void checkFailover(Mount writer) {
-        List<Mount> armed = following().stream().filter(mount -> mount.standby.automatic).toList();
-        if (armed.isEmpty()) {
-            return;
-        }
+        sites.removeIf(site -> site.timeline != null);
+        // An older standby may still act on a silence that it has heard before.
         world.scheduler.suspend(3 * StandbyRun.FAILOVER_AFTER.toNanos());
-        if (!writer.isServing() || armed.stream().anyMatch(mount -> mount.standby.over)) {
+        if (!writer.isServing()
+                || sites.stream().anyMatch(site -> site.isMounted() && site.mount.standby.over)) {
             return;
         }
+        Site fresh = world.newSite(new Volume());
+        sites.add(fresh);
+        start(fresh, true);
+        world.await(() -> fresh.mount.standby.ready, "a standby");
+        List<Mount> armed = following().stream().filter(mount -> mount.standby.automatic).toList();
         armed.forEach(mount -> mount.standby.promoting = false);
         world.scheduler.suspend(3 * StandbyRun.FAILOVER_AFTER.toNanos());
         if (armed.stream().anyMatch(mount -> mount.standby.promoting)) {
@@ -115,12 +119,8 @@ final class Standbys {
                                                 == zone.stateOn(primary.volume));
     }
 
-    private void start(Site site) {
-        Mount mount =
-                new Mount(
-                        world,
-                        site,
-                        new StandbyRun(world, !world.heartbeat.isZero() && dice.percent(70)));
+    private void start(Site site, boolean automatic) {
+        Mount mount = new Mount(world, site, new StandbyRun(world, automatic));
         world.scheduler.narrate(() -> mount.process.name + " stands by");
     }
 

@@ -223,6 +223,7 @@ class AzureFaultTest extends CloudFaultContract {
 
     /** The chain is cut down to the command line's login, which a script stands in for. */
     @Test
+    @Tag("wide")
     void withNoSecretTheDefaultCredentialSignsIn() throws IOException {
         Path az = home.resolve("az");
         Files.writeString(az, "#!/bin/sh\necho call >>\"$HOME/calls\"\ncat \"$HOME/login\"\n");

@@ -3,6 +3,7 @@ package ginja.it.store;
 import org.junit.jupiter.api.Tag;
 
 @Tag("seaweedfs")
+@Tag("wide")
 class SeaweedStoreTest extends EmulatorContract {
     SeaweedStoreTest() {
         super(SeaweedServer.shared());

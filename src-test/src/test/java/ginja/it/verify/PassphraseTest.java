@@ -18,6 +18,7 @@ import org.junit.jupiter.api.Test;
 
 @BlackBox
 @Tag("minio")
+@Tag("wide")
 class PassphraseTest {
     @Test
     void onlyTheKeyObjectChangesAndTheMountGoesOn(Lab lab) throws IOException {

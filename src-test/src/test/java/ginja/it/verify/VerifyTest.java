@@ -86,6 +86,7 @@ class VerifyTest {
     @OnEachInnoDb
     @Tag("innodb")
     @Tag("every-version")
+    @Tag("wide")
     void innoDbStartsBesideItsOriginalAndRotIsNamed(MySqlVersion version, Lab lab)
             throws IOException {
         Machine<MySql> machine =
