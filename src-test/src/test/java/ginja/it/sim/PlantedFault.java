@@ -3,6 +3,7 @@ package ginja.it.sim;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.EnumSet;
 import java.util.Set;
 import javax.tools.ToolProvider;
 
