@@ -66,6 +66,29 @@ class ConfigurationTest {
     }
 
     @Test
+    void oneFileServesAMountAndItsStandby() throws IOException {
+        String toml =
+                """
+                auto = true
+                include = ["/etc/db"]
+                heartbeat = "10s"
+                poll = "2s"
+                failover-after = "1m"
+                promote-command = "take-address"
+                """;
+        var mount = configure(toml, Map.of(), "mount");
+        var standby = configure(toml, Map.of(), "standby");
+        for (var command : List.of(mount, standby)) {
+            assertThat(value(command, "--include")).isEqualTo(List.of(Path.of("/etc/db")));
+            assertThat(value(command, "--heartbeat")).isEqualTo(Duration.ofSeconds(10));
+        }
+        assertThat(value(standby, "--poll")).isEqualTo(Duration.ofSeconds(2));
+        assertThat(value(standby, "--failover-after")).isEqualTo(Duration.ofMinutes(1));
+        assertThat(value(standby, "--promote-command")).isEqualTo("take-address");
+        assertThat(configure(toml, Map.of(), "promote").name()).isEqualTo("promote");
+    }
+
+    @Test
     void theBatchDefaultsFollowTighterSafety() throws IOException {
         var mount = configure("", Map.of(), "mount", "--safety", "1", "--safety-timeout", "5s");
         assertThat(limits(mount))

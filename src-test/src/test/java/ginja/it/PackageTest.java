@@ -51,7 +51,7 @@ class PackageTest {
 
     private static void assertDocumentsEveryOption(Lab lab, Path prefix) {
         Map<String, CommandLine> commands = Main.commandLine().getSubcommands();
-        assertThat(commands).containsKeys("mount", "restore");
+        assertThat(commands).containsKeys("mount", "restore", "standby", "promote");
         commands.forEach(
                 (name, command) -> {
                     Path page = prefix.resolve("share/man/man1/ginja-" + name + ".1.gz");
@@ -69,6 +69,17 @@ class PackageTest {
         Path script = prefix.resolve("share/bash-completion/completions/ginja");
         assertThat(lab.run(Command.of("bash", "-c", complete, script)).stdout().strip())
                 .isEqualTo("--safety-timeout");
+        assertThat(
+                        lab.run(
+                                        Command.of(
+                                                "bash",
+                                                "-c",
+                                                complete.replace(
+                                                        "mount --safety-t", "standby --failo"),
+                                                script))
+                                .stdout()
+                                .strip())
+                .isEqualTo("--failover-after");
     }
 
     private static void assertTellsSystemdOnceReady(Lab lab, Ginja installed) throws IOException {

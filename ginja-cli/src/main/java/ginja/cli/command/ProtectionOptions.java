@@ -2,6 +2,7 @@ package ginja.cli.command;
 
 import ginja.cli.config.LimitOptions;
 import ginja.cli.config.ListenAddress;
+import ginja.cli.config.Pacing;
 import ginja.cli.config.Quantities.Dollars;
 import ginja.cli.config.QuorumOptions;
 import ginja.cli.config.Rate;
@@ -36,8 +37,6 @@ import picocli.CommandLine.Option;
 
 /** How a directory is protected: by a mount, or by a standby once it is promoted. */
 public final class ProtectionOptions {
-    private static final Duration SHORTEST_HEARTBEAT = Duration.ofSeconds(1);
-
     /** All of a setup but the directory. */
     @FunctionalInterface
     interface Prepared {
@@ -100,10 +99,7 @@ public final class ProtectionOptions {
     /** Refuses what is wrong in the options, and touches no directory. */
     Prepared prepare(Platform platform, StoreOptions store) {
         Limits chosen = limits.limits();
-        if (!heartbeat.isZero() && heartbeat.compareTo(SHORTEST_HEARTBEAT) < 0) {
-            throw new UsageException(
-                    "--heartbeat is below 1s", "some stores take only one write a second to a key");
-        }
+        Pacing.checkHeartbeat(heartbeat);
         if (!heartbeat.isZero() && noFencing) {
             throw new UsageException(
                     "--heartbeat invites a failover, and with --no-fencing nothing would stop this mount after one",

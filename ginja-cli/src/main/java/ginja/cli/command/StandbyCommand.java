@@ -2,6 +2,7 @@ package ginja.cli.command;
 
 import ginja.cli.config.CoverOptions;
 import ginja.cli.config.MapOptions;
+import ginja.cli.config.Pacing;
 import ginja.cli.config.StoreOptions;
 import ginja.cli.metrics.Monitor;
 import ginja.cli.mount.Coverage;
@@ -12,6 +13,7 @@ import ginja.cli.mount.MountProcess;
 import ginja.cli.mount.WorkingDirectory;
 import ginja.cli.output.ProgressDisplay;
 import ginja.core.UsageException;
+import ginja.core.mount.Reboot;
 import ginja.core.mount.Replacement;
 import ginja.core.mount.Setup;
 import ginja.core.mount.Standby;
@@ -21,6 +23,7 @@ import ginja.fuse.MountTable;
 import ginja.processors.Engines;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Optional;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -33,9 +36,6 @@ import picocli.CommandLine.Parameters;
         description =
                 "Keep a copy current from the store, ready for ginja promote. Stays in the foreground, and prints a line that starts with 'ready' once it follows.")
 public final class StandbyCommand implements Callable<Integer> {
-    private static final Duration SHORTEST_POLL = Duration.ofMillis(10);
-    private static final Duration SHORTEST_SILENCE = Duration.ofSeconds(3);
-
     @Parameters(
             paramLabel = "DIR",
             description = "An empty or missing directory, or an older copy of the database.")
@@ -47,7 +47,7 @@ public final class StandbyCommand implements Callable<Integer> {
             names = "--poll",
             paramLabel = "TIME",
             description = "Ask the store for new log this often (default: 1s).")
-    Duration poll = Duration.ofSeconds(1);
+    Duration poll = Pacing.USUAL_POLL;
 
     @Option(
             names = "--delay",
@@ -81,6 +81,13 @@ public final class StandbyCommand implements Callable<Integer> {
                     "Run this after a promotion, as to start the server or move an address. $1 is the directory.")
     @Nullable String promoteCommand;
 
+    @Option(
+            names = "--resume",
+            description =
+                    "For a service: if the directory was last a primary's, as after a promotion, do as mount --reboot does.")
+    boolean resume;
+
+    @Mixin CoverOptions cover;
     @Mixin ProtectionOptions protection;
 
     @Override
@@ -98,11 +105,19 @@ public final class StandbyCommand implements Callable<Integer> {
                                 platform,
                                 place,
                                 files,
-                                new CoverOptions(),
+                                cover,
                                 new MapOptions(),
                                 path -> Directories.requireApart(store.urls(), path))) {
+            Engines engines = new Engines(place, Optional.empty(), coverage.includedNames());
+            Setup setup = prepared.setup(coverage.disk(), place, engines, progress);
+            MountProcess process =
+                    protection.process(setup, store, place, files, coverage, progress);
+            if (resume && Reboot.wasPrimary(setup)) {
+                coverage.reopen();
+                monitor.watch(process::figures);
+                return process.run(Reboot.check(setup), false);
+            }
             Directories.requireNoVolumes(files);
-            Setup setup = prepared.setup(coverage.disk(), place, Engines.at(place), progress);
             Following following =
                     new Following(
                             setup,
@@ -117,23 +132,13 @@ public final class StandbyCommand implements Callable<Integer> {
             // The mount will cover the directory, so whatever uses it by then has been refused.
             Directories.requireReplaceable(place);
             following.check(new Replacement(discardUnshipped, () -> {}));
-            MountProcess process =
-                    protection.process(setup, store, place, files, coverage, progress);
             monitor.watch(process::figures);
             return process.run(following);
         }
     }
 
     private void checkUsage() {
-        if (poll.compareTo(SHORTEST_POLL) < 0) {
-            throw new UsageException(
-                    "--poll is below 10ms", "each poll is a request; use 100ms or more");
-        }
-        if (failoverAfter != null && failoverAfter.compareTo(SHORTEST_SILENCE) < 0) {
-            throw new UsageException(
-                    "--failover-after is below 3s",
-                    "give it at least three of the primary's heartbeats");
-        }
+        Pacing.checkStandby(poll, failoverAfter);
         if (failoverAfter != null && !delay.isZero()) {
             throw new UsageException(
                     "--delay and --failover-after exclude each other",

@@ -15,7 +15,9 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
-@Command(name = "status", description = "Show whether a mount is protected. Exits 0 only if it is.")
+@Command(
+        name = "status",
+        description = "Show whether a mount is protected, or a standby follows. Exits 0 only then.")
 public final class StatusCommand implements Callable<Integer> {
     @Parameters(paramLabel = "MOUNTPOINT")
     Path mountpoint;

@@ -111,14 +111,13 @@ public record StatusReport(
                 setup, "unprotected", List.of("the mount is not ready yet"), List.of(), null);
     }
 
-    public static StatusReport ofStandby(Setup setup, Standby.Figures figures) {
+    public static StatusReport ofStandby(
+            Setup setup, Standby.Figures figures, List<String> warnings) {
         return notWriting(
                 setup,
                 figures.problem() == null ? "standby" : "behind",
                 Stream.ofNullable(figures.problem()).toList(),
-                Stream.ofNullable(figures.unarmed())
-                        .map(why -> "it would not fail over: " + why)
-                        .toList(),
+                warnings,
                 StandbyReport.of(figures));
     }
 

@@ -34,8 +34,12 @@ public record MountFigures(
                             Stream.of(Health.State.values()).map(MountFigures::name))
                     .toList();
 
-    /** {@code health} is null until the mount is a writer, which it is before it is ready. */
-    public static MountFigures of(Setup setup, @Nullable Health health, boolean ready) {
+    /**
+     * {@code health} is null until the mount is a writer, which it is before it is ready. It lacks
+     * the warnings about included paths.
+     */
+    public static MountFigures of(
+            Setup setup, @Nullable Health health, boolean ready, int includeWarnings) {
         if (health == null) {
             return starting(setup.stores().stream().map(StoreHealth::beforeMount).toList());
         }
@@ -44,7 +48,7 @@ public record MountFigures(
                 health.log().commits(),
                 health.commitsAtRisk(),
                 health.timeAtRisk(),
-                health.warnings().size(),
+                health.warnings().size() + includeWarnings,
                 health.corruptPages().size(),
                 health.log().onOutage() == OnOutage.CONTINUE,
                 health.stores(),
@@ -55,13 +59,13 @@ public record MountFigures(
         return new MountFigures(STARTING, 0, 0, Duration.ZERO, 0, 0, false, stores, null);
     }
 
-    public static MountFigures ofStandby(Setup setup, Standby.Figures standby) {
+    public static MountFigures ofStandby(Setup setup, Standby.Figures standby, int warnings) {
         return new MountFigures(
                 standby.problem() == null ? "standby" : "behind",
                 0,
                 0,
                 Duration.ZERO,
-                standby.unarmed() == null ? 0 : 1,
+                warnings,
                 0,
                 false,
                 setup.stores().stream().map(StoreHealth::beforeMount).toList(),

@@ -34,6 +34,7 @@ public final class Coverage implements AutoCloseable {
     private final Volumes volumes;
     private final Includes includes;
     private boolean opened;
+    private boolean standingBy;
     private String source = "";
     private @Nullable FuseMount mount;
 
@@ -76,10 +77,6 @@ public final class Coverage implements AutoCloseable {
 
     /** For a directory that holds the database, or is to get a new one. It changes no file. */
     public void open(boolean clearStale) {
-        List<Path> forgotten =
-                options.forgotten().stream()
-                        .flatMap(path -> Stream.of(path, MountTable.resolve(path)))
-                        .toList();
         for (Path path : options.forgotten()) {
             List<Path> known =
                     Stream.concat(volumes.known().stream(), includes.remembered().stream())
@@ -91,14 +88,79 @@ public final class Coverage implements AutoCloseable {
                         known.isEmpty() ? "leave it out" : "leave it out, or name one of " + known);
             }
         }
+        cover(clearStale);
+    }
+
+    /** For a promoted standby. It may still be told to forget what it forgot at its promotion. */
+    public void reopen() {
+        cover(true);
+    }
+
+    private void cover(boolean clearStale) {
+        List<Path> forgotten = forgotten();
         volumes.open(
                 options.volumes().stream().map(MountTable::resolve).toList(),
                 forgotten,
                 clearStale);
-        includes.choose(
-                options.included(),
-                includes.remembered().stream().filter(path -> !forgotten.contains(path)).toList());
+        includes.choose(options.included(), remembered());
         opened = true;
+    }
+
+    private List<Path> forgotten() {
+        return options.forgotten().stream()
+                .flatMap(path -> Stream.of(path, MountTable.resolve(path)))
+                .toList();
+    }
+
+    private List<Path> remembered() {
+        List<Path> forgotten = forgotten();
+        return includes.remembered().stream().filter(path -> !forgotten.contains(path)).toList();
+    }
+
+    /**
+     * A promotion puts this machine's files in place of the copies of the primary's included paths,
+     * so the user must have named each of those.
+     */
+    void standBy(List<Path> primarys) {
+        if (!options.volumes().isEmpty()) {
+            throw new UsageException(
+                    "a standby cannot follow a database that has volumes",
+                    "leave --volume out, or use mount --recover after a disaster");
+        }
+        List<Path> unnamed = unnamed(primarys);
+        if (!unnamed.isEmpty()) {
+            throw new UsageException(
+                    "the primary includes %s, and after a promotion this machine must protect its own"
+                            .formatted(
+                                    Directories.few(unnamed.stream().map(Path::toString).toList())),
+                    "put this machine's files there and add --include %s, or add --forget %1$s to drop it then"
+                            .formatted(unnamed.get(0)));
+        }
+        includes.choose(options.included(), List.of());
+        standingBy = true;
+    }
+
+    /** Of paths that the primary has begun to include since the standby's start. */
+    List<String> standbyWarnings() {
+        return unnamed(includes.remembered()).stream()
+                .map(
+                        "the primary now includes %s: put this machine's files there, and start the standby again with --include for it, or with --forget"
+                                ::formatted)
+                .toList();
+    }
+
+    /** A promotion waits for no upload, and no fault of an included path fails it. */
+    void includeAfterPromotion(Protection running) {
+        includes.takeOver(
+                running,
+                Stream.concat(options.included().stream(), remembered().stream()).toList());
+    }
+
+    private List<Path> unnamed(List<Path> paths) {
+        return paths.stream()
+                .filter(path -> !forgotten().contains(path))
+                .filter(path -> options.included().stream().noneMatch(path::startsWith))
+                .toList();
     }
 
     /** The last checks, once it is known how the mount begins. */
@@ -147,6 +209,9 @@ public final class Coverage implements AutoCloseable {
         destinations.print(System.err);
         volumes.open(List.of(), List.of(), false);
         volumes.mount(source);
+        if (standingBy) {
+            return;
+        }
         List<Path> restored = includes.remembered();
         // A path that was not put back holds this machine's own files, if any.
         List<Path> others =

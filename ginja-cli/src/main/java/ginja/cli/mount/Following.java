@@ -11,6 +11,7 @@ import ginja.core.mount.Replacement;
 import ginja.core.mount.Setup;
 import ginja.core.mount.Standby;
 import ginja.core.restore.Restored;
+import ginja.fuse.RawNames;
 import ginja.fuse.ServiceManager;
 import java.lang.System.Logger;
 import java.nio.file.Path;
@@ -47,6 +48,7 @@ public final class Following implements Standby.Host {
     private final CompletableFuture<Reply> outcome = new CompletableFuture<>();
     private @Nullable Standby standby;
     private volatile boolean ready;
+    private volatile List<String> warnings = List.of();
     private boolean restoredAgain;
     private long restoreBegan;
 
@@ -63,6 +65,7 @@ public final class Following implements Standby.Host {
     /** Makes every check, and changes nothing. */
     public void check(Replacement replacement) {
         standby = Standby.check(setup, wishes.options(), replacement, this);
+        mount.standBy(standby.included().stream().map(RawNames::toPath).toList());
         disk.allowChanges(standby::mayChange);
         disk.allowMapping(standby::isMapped);
     }
@@ -134,6 +137,7 @@ public final class Following implements Standby.Host {
                 due = setup.platform().nanoTime() + wishes.poll().toNanos();
                 standby().step();
                 problem = logChange(problem);
+                noteWarnings();
             }
             if (order != null || standby().shouldFailOver()) {
                 Optional<Protection> promoted = promote(order);
@@ -147,10 +151,14 @@ public final class Following implements Standby.Host {
     /** The rest of a promotion, beside a mount that already serves. */
     void finish(Protection protection) {
         try {
-            if (!setup.online()) {
-                protection.awaitFirstImage();
+            try {
+                if (!setup.online()) {
+                    protection.awaitFirstImage();
+                }
+                standby().promoteServer(protection);
+            } finally {
+                mount.includeAfterPromotion(protection);
             }
-            standby().promoteServer(protection);
             mount.setCaching(true);
             wishes.whenPromoted().run(mountpoint);
             outcome.complete(
@@ -172,7 +180,7 @@ public final class Following implements Standby.Host {
 
     Reply handle(Request request) {
         if (request.verb() == Request.Verb.STATUS) {
-            StatusReport status = StatusReport.ofStandby(setup, figures());
+            StatusReport status = StatusReport.ofStandby(setup, figures(), warnings());
             return new Reply(status.exitCode(), status, null, null);
         }
         if (!ready) {
@@ -203,6 +211,22 @@ public final class Following implements Standby.Host {
 
     Standby.Figures figures() {
         return standby().figures();
+    }
+
+    List<String> warnings() {
+        return Stream.concat(
+                        Stream.ofNullable(figures().unarmed())
+                                .map(why -> "it would not fail over: " + why),
+                        warnings.stream())
+                .toList();
+    }
+
+    private void noteWarnings() {
+        List<String> before = warnings;
+        warnings = mount.standbyWarnings();
+        warnings.stream()
+                .filter(warning -> !before.contains(warning))
+                .forEach(warning -> LOG.log(Logger.Level.WARNING, warning));
     }
 
     private Optional<Protection> promote(@Nullable Order order) {

@@ -117,6 +117,16 @@ final class Includes {
                 });
     }
 
+    /** For a promoted standby. If the paths cannot be followed, their copies stay as they are. */
+    void takeOver(Protection running, List<Path> kept) {
+        try {
+            choose(List.of(), kept);
+            follow(running, true);
+        } catch (GinjaException e) {
+            warn(Path.of(""), e);
+        }
+    }
+
     /** Puts the latest changes in the log, for a command that is about to ship that. */
     void catchUp(Duration patience) {
         Protection running = protection;

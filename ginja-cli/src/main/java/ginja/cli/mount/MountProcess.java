@@ -151,9 +151,10 @@ public final class MountProcess {
         Protection running = protection;
         Following standby = following;
         if (running == null && standby != null) {
-            return MountFigures.ofStandby(setup, standby.figures());
+            return MountFigures.ofStandby(setup, standby.figures(), standby.warnings().size());
         }
-        return MountFigures.of(setup, running == null ? null : running.health(), ready);
+        return MountFigures.of(
+                setup, running == null ? null : running.health(), ready, mount.warnings().size());
     }
 
     /** Does all that comes before "ready". If that fails, it unmounts. */

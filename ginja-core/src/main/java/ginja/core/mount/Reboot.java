@@ -65,6 +65,12 @@ public final class Reboot implements Startup {
         this.hasQuorum = suffice(votes);
     }
 
+    /** Whether the directory was last a primary's, whoever has the stores now. */
+    public static boolean wasPrimary(Setup setup) {
+        StateFile states = new StateFile(setup.disk(), setup.platform());
+        return !states.all().isEmpty() && !states.isStandby();
+    }
+
     public static Reboot check(Setup setup) {
         return check(setup, setup.survey());
     }

@@ -154,6 +154,11 @@ public final class Standby {
         return standby;
     }
 
+    /** The paths that the primary includes. Refuses a database that has volumes. */
+    public List<String> included() {
+        return new Sources(platform, survey(), Target.LATEST).read(Restore::requireFollowable);
+    }
+
     /** The first restore. */
     public void start() {
         restore(true);

@@ -59,15 +59,24 @@ final class Arrangement implements Relocation {
     private boolean differs;
 
     Arrangement(Staging staging, Processor processor) {
+        this(staging, processor, Outliers.of(staging.names()));
+        arrange(DataDirectory.VOLUMES, () -> outliers.volumes().forEach(this::placeVolume));
+        arrange(DataDirectory.INCLUDED, () -> outliers.included().forEach(this::placeIncluded));
+    }
+
+    private Arrangement(Staging staging, Processor processor, Outliers outliers) {
         this.staging = staging;
         this.places = staging.disk.places();
         this.names = new TreeMap<>(staging.names());
-        this.outliers = Outliers.of(names);
+        this.outliers = outliers;
         this.inside = freeName(RelativePath.of(INSIDE));
         places.check(outliers.isDirectory());
         notes.addAll(processor.relocate(this));
-        arrange(DataDirectory.VOLUMES, () -> outliers.volumes().forEach(this::placeVolume));
-        arrange(DataDirectory.INCLUDED, () -> outliers.included().forEach(this::placeIncluded));
+    }
+
+    /** For a tree without volumes. The copies of included paths stay where the log names them. */
+    static Arrangement asStored(Staging staging, Processor processor) {
+        return new Arrangement(staging, processor, Outliers.none());
     }
 
     /** Whether the tree is no longer the one that the log describes. */

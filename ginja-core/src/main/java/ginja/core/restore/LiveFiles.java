@@ -165,7 +165,7 @@ final class LiveFiles {
             } else if (inode.type() == FileType.DIRECTORY) {
                 disk.makeDirectory(path, PRIVATE_DIRECTORY, Owner.DEFAULT);
                 setAttributes(path, inode);
-            } else if (!DataDirectory.leaves(path, inode.target())) {
+            } else if (!isLeftOut(path, inode)) {
                 disk.makeSymlink(path, inode.target(), ownership.of(inode.attributes()));
             }
         }
@@ -197,8 +197,7 @@ final class LiveFiles {
         DataDirectory.subtree(names, to)
                 .forEach(
                         (path, item) -> {
-                            if (item.inode.type() == FileType.SYMLINK
-                                    && DataDirectory.leaves(path, item.inode.target())) {
+                            if (isLeftOut(path, item.inode)) {
                                 DataDirectory.remove(disk, path);
                             }
                         });
@@ -272,8 +271,17 @@ final class LiveFiles {
         return item;
     }
 
+    /**
+     * As in a restore. No mount shows the copy of an included path, so nobody follows its links.
+     */
+    private static boolean isLeftOut(RelativePath path, Inode inode) {
+        return inode.type() == FileType.SYMLINK
+                && DataDirectory.leaves(path, inode.target())
+                && !path.isIn(DataDirectory.INCLUDED);
+    }
+
     private static RelativePath usable(RelativePath path) {
-        if (path.isRoot() || DataDirectory.isForeign(path) || DataDirectory.isOutlier(path)) {
+        if (path.isRoot() || DataDirectory.isForeign(path) || path.isIn(DataDirectory.VOLUMES)) {
             throw new DamageException(
                     "its log", "names %s, which a standby cannot follow".formatted(path));
         }

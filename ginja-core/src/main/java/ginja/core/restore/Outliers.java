@@ -1,6 +1,7 @@
 package ginja.core.restore;
 
 import ginja.core.DamageException;
+import ginja.core.GinjaException;
 import ginja.core.disk.DataDirectory;
 import ginja.core.disk.FileType;
 import ginja.core.disk.PlaceName;
@@ -40,7 +41,16 @@ record Outliers(
                 .toList();
     }
 
-    private static Outliers none() {
+    void requireNoVolumes() {
+        if (!volumes.isEmpty()) {
+            throw new GinjaException(
+                    "a standby cannot follow a database that has volumes, and this one has "
+                            + RelativePath.display(String.join(", ", volumes.values())),
+                    "move their files into the data directory, or use mount --recover after a disaster");
+        }
+    }
+
+    static Outliers none() {
         return new Outliers(new TreeMap<>(), new TreeMap<>(), new TreeMap<>());
     }
 

@@ -180,17 +180,20 @@ public final class Restore implements AutoCloseable {
         return new Baseline(files.manifest, inodes, files.replay.dirty, files.replay.nextFileId);
     }
 
-    /** Refuses files that would not be where the log names them. */
+    /** Leaves every file where the log names it, and refuses a database that cannot be so. */
     public void requireUnmoved() {
-        if (arrangement().differs()
-                || !arrangement().mapped.isEmpty()
-                || !arrangement().exports.isEmpty()) {
-            throw notFollowable();
+        Staging staging = journey().destination().staging;
+        Outliers.of(staging.names()).requireNoVolumes();
+        arrangement = Arrangement.asStored(staging, processor());
+        if (arrangement.differs()) {
+            throw new GinjaException(
+                    "a standby cannot follow a database whose files must be rewritten for this directory",
+                    "use mount --recover after a disaster");
         }
     }
 
-    /** Likewise, as far as that shows before anything is fetched. */
-    public static void requireFollowable(Holding source) {
+    /** Likewise, as far as that shows before anything is fetched. Returns the included paths. */
+    public static List<String> requireFollowable(Holding source) {
         Repository repository = source.repository();
         Outliers outliers;
         try {
@@ -202,17 +205,10 @@ public final class Restore implements AutoCloseable {
                                                     .id())
                                     .entries());
         } catch (DamageException forTheRestoreToJudge) {
-            return;
+            return List.of();
         }
-        if (!outliers.volumes().isEmpty() || !outliers.included().isEmpty()) {
-            throw notFollowable();
-        }
-    }
-
-    private static GinjaException notFollowable() {
-        return new GinjaException(
-                "a standby cannot follow a database that has volumes or included paths",
-                "use mount --recover after a disaster");
+        outliers.requireNoVolumes();
+        return List.copyOf(outliers.included().values());
     }
 
     /** Goes on from the published files. {@code beforeChange} hears of each record. */

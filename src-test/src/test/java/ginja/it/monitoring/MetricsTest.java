@@ -161,7 +161,7 @@ class MetricsTest {
 
     private static void assertAlertsAndDocsNameWhatIsServed(Scrape scrape) throws IOException {
         List<MatchResult> selectors =
-                Pattern.compile("(ginja_\\w+)(?:\\{(\\w+)=~?\"([^\"]*)\"})?")
+                Pattern.compile("(ginja_(?!standby_)\\w+)(?:\\{(\\w+)=~?\"([^\"]*)\"})?")
                         .matcher(Files.readString(ALERTS))
                         .results()
                         .toList();

@@ -61,7 +61,7 @@ public record Scrape(String text) {
     }
 
     /** The metrics' names, a histogram's without the endings of its parts. */
-    List<String> families() {
+    public List<String> families() {
         return text.lines()
                 .filter(line -> line.startsWith("# TYPE "))
                 .map(line -> line.split(" ")[2])

@@ -1,0 +1,38 @@
+package ginja.cli.config;
+
+import ginja.core.UsageException;
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The default and the limits of polls and heartbeats, for the commands that make them and for
+ * {@code cost}.
+ */
+public final class Pacing {
+    public static final Duration USUAL_POLL = Duration.ofSeconds(1);
+
+    private static final Duration SHORTEST_POLL = Duration.ofMillis(10);
+    private static final Duration SHORTEST_SILENCE = Duration.ofSeconds(3);
+    private static final Duration SHORTEST_HEARTBEAT = Duration.ofSeconds(1);
+
+    private Pacing() {}
+
+    public static void checkStandby(Duration poll, @Nullable Duration failoverAfter) {
+        if (poll.compareTo(SHORTEST_POLL) < 0) {
+            throw new UsageException(
+                    "--poll is below 10ms", "each poll is a request; use 100ms or more");
+        }
+        if (failoverAfter != null && failoverAfter.compareTo(SHORTEST_SILENCE) < 0) {
+            throw new UsageException(
+                    "--failover-after is below 3s",
+                    "give it at least three of the primary's heartbeats");
+        }
+    }
+
+    public static void checkHeartbeat(Duration heartbeat) {
+        if (!heartbeat.isZero() && heartbeat.compareTo(SHORTEST_HEARTBEAT) < 0) {
+            throw new UsageException(
+                    "--heartbeat is below 1s", "some stores take only one write a second to a key");
+        }
+    }
+}
