@@ -19,6 +19,42 @@ tests:
     promql_expr_test:
       - { expr: ALERTS, eval_time: 8h, exp_samples: [] }
 
+  - name: a healthy standby, which has spent ten minutes on a restore
+    interval: 1m
+    input_series:
+      - { series: 'up{job="ginja"}', values: 1x480 }
+      - { series: 'ginja_state{state="standby"}', values: 1x460 0x9 1x9 }
+      - { series: 'ginja_state{state="behind"}', values: 0x460 1x9 0x9 }
+      - { series: 'ginja_state{state="protected"}', values: 0x480 }
+      - { series: 'ginja_state{state="unprotected"}', values: 0x480 }
+      - { series: 'ginja_state_seconds_total{state="standby"}', values: 0+60x480 }
+      - { series: ginja_standby_lag_seconds, values: 1x460 60+60x9 1x9 }
+      - { series: ginja_standby_silence_seconds, values: 15x480 }
+      - { series: ginja_start_time_seconds, values: 1x480 }
+      - { series: ginja_at_risk_seconds, values: 0x480 }
+      - { series: ginja_commits_total, values: 0x480 }
+      - { series: ginja_warnings, values: 0x480 }
+      - { series: 'ginja_store_request_wait_seconds{store="a"}', values: 0x480 }
+      - { series: 'ginja_store_request_errors_total{store="a",kind="refused"}', values: 0x480 }
+    promql_expr_test:
+      - { expr: 'ALERTS{alertstate="firing"}', eval_time: 7h50m, exp_samples: [] }
+      - { expr: ALERTS, eval_time: 8h, exp_samples: [] }
+
+  - name: one standby cannot follow, and another cannot keep up
+    interval: 1m
+    input_series:
+      - { series: 'up{job="ginja"}', values: 1x30 }
+      - { series: 'ginja_state{instance="a",state="behind"}', values: 1x30 }
+      - { series: 'ginja_standby_lag_seconds{instance="a"}', values: 0+60x30 }
+      - { series: 'ginja_state{instance="b",state="behind"}', values: 0x30 }
+      - { series: 'ginja_standby_lag_seconds{instance="b"}', values: 0+20x30 }
+    promql_expr_test:
+      - expr: count by (alertname, instance) (ALERTS{alertstate="firing"})
+        eval_time: 30m
+        exp_samples:
+          - { labels: '{alertname="GinjaStandbyBehind",instance="a"}', value: 1 }
+          - { labels: '{alertname="GinjaStandbyLags",instance="b"}', value: 1 }
+
   - name: nothing is scraped
     interval: 1m
     input_series:

@@ -76,6 +76,26 @@ groups:
           summary: The mount on {{ $labels.instance }} is still not ready
           description: The database cannot start until it is. The mount's log shows its progress.
 
+      # A standby is behind during each restore, the first too. Raise the time if yours takes longer.
+      - alert: GinjaStandbyBehind
+        expr: ginja_state{state="behind"} == 1
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: The standby on {{ $labels.instance }} does not follow the store
+          description: No commit is at risk, but a promotion would be slow or fail. "ginja status" says why.
+
+      # Add a standby's --delay and --poll to the limit.
+      - alert: GinjaStandbyLags
+        expr: ginja_standby_lag_seconds > 300 unless ignoring (state) ginja_state{state="behind"} == 1
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: The standby on {{ $labels.instance }} lags by {{ $value | humanizeDuration }}
+          description: Its reads are old, and a promotion must first catch up. Check its link and its disk.
+
       - alert: GinjaStoreUnreachable
         expr: ginja_store_request_wait_seconds > 120
         labels:
