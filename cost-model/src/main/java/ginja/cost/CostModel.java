@@ -12,7 +12,7 @@ public interface CostModel {
     /** While the database is at work. */
     double peakCommitsPerSecond();
 
-    /** For a store that is only written, as a standby reads from one alone. */
+    /** For any store but the one whose log a standby reads. */
     default CostModel unread() {
         return this;
     }

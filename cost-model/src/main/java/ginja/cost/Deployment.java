@@ -1,31 +1,38 @@
 package ginja.cost;
 
 import java.time.Duration;
+import org.jspecify.annotations.Nullable;
 
 /**
  * All of a mount's settings and surroundings that bear on the bill, but for its batching.
  *
  * @param latency how long the store takes to confirm an upload
- * @param pollEvery how often a standby asks for the next log object; zero if there is none
- * @param heartbeatEvery zero if the primary writes no heartbeat
+ * @param heartbeat zero if the primary writes none
  */
 public record Deployment(
         Duration imageEvery,
         Duration retain,
         int uploaders,
         Duration latency,
-        Duration pollEvery,
-        Duration heartbeatEvery) {
+        Duration heartbeat,
+        @Nullable StandbyTraffic standby) {
     public static final Duration USUAL_LATENCY = Duration.ofMillis(30);
 
-    /** With no standby. */
+    /** With no standby and no heartbeat. */
     public static Deployment of(Duration imageEvery, Duration retain, int uploaders) {
-        return new Deployment(
-                imageEvery, retain, uploaders, USUAL_LATENCY, Duration.ZERO, Duration.ZERO);
+        return new Deployment(imageEvery, retain, uploaders, USUAL_LATENCY, Duration.ZERO, null);
     }
 
-    Deployment withoutPolls() {
-        return new Deployment(
-                imageEvery, retain, uploaders, latency, Duration.ZERO, heartbeatEvery);
+    public Deployment withHeartbeat(Duration every) {
+        return new Deployment(imageEvery, retain, uploaders, latency, every, standby);
+    }
+
+    /** For a store whose log the standby does not read. */
+    Deployment unfollowed() {
+        StandbyTraffic listening =
+                standby == null
+                        ? null
+                        : new StandbyTraffic(standby.poll(), standby.failoverAfter(), false);
+        return new Deployment(imageEvery, retain, uploaders, latency, heartbeat, listening);
     }
 }

@@ -77,15 +77,19 @@ public record GinjaModel(Workload workload, Deployment deployment, @Nullable Cou
                                 + flow.imagesAMonth() * INDEX_OBJECTS));
         requests.add(housekeeping(flow));
         double egress = 0;
-        if (!deployment.pollEvery().isZero()) {
-            // A poll that finds an object is followed at once by one for the next.
-            double gets = Units.timesAMonth(deployment.pollEvery()) + flow.logObjectsAMonth();
-            requests.add(new Usage.Requests(Part.STANDBY_GETS, 0, 0, gets, 0));
-            egress = logBytesPerSecond() * Units.MONTH_SECONDS;
+        StandbyTraffic standby = deployment.standby();
+        if (standby != null) {
+            requests.add(
+                    standby.month(
+                            flow.logObjectsPerSecond(),
+                            images.perSecond(),
+                            workload.bursts().busyShare()));
+            egress = standby.follows() ? logBytesPerSecond() * Units.MONTH_SECONDS : 0;
         }
-        if (!deployment.heartbeatEvery().isZero()) {
-            double beats = Units.timesAMonth(deployment.heartbeatEvery());
-            requests.add(Usage.Requests.puts(Part.HEARTBEATS, beats));
+        if (!deployment.heartbeat().isZero()) {
+            // With each, the primary looks for a rival.
+            double beats = Units.timesAMonth(deployment.heartbeat());
+            requests.add(new Usage.Requests(Part.HEARTBEATS, beats, 0, beats, 0));
         }
         return new Usage(stored(flow), requests, egress);
     }
@@ -118,7 +122,7 @@ public record GinjaModel(Workload workload, Deployment deployment, @Nullable Cou
 
     @Override
     public CostModel unread() {
-        return new GinjaModel(workload, deployment.withoutPolls(), counted);
+        return new GinjaModel(workload, deployment.unfollowed(), counted);
     }
 
     private Flow flow(Batching batching) {

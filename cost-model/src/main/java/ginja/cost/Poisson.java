@@ -12,6 +12,10 @@ final class Poisson {
         return -Math.expm1(-mean);
     }
 
+    static double atLeast(double mean, int count) {
+        return Math.max(0, Math.min(1, cappedMean(mean, count) - cappedMean(mean, count - 1)));
+    }
+
     /** The mean of the count, if counting stops at the cap. */
     static double cappedMean(double mean, double cap) {
         double reach = REACH * (Math.sqrt(mean) + 2);

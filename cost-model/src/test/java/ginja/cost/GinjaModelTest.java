@@ -91,25 +91,41 @@ class GinjaModelTest {
     }
 
     @Test
-    void aStandbyPaysAGetForEachPollAndEachObjectAndAHeartbeatIsAPut() {
+    void aStandbyPaysForPollsObjectsAndLooksAndAHeartbeatIsAPutAndAGet() {
         Deployment standby =
                 new Deployment(
                         DEFAULTS.imageEvery(),
                         DEFAULTS.retain(),
                         5,
                         DEFAULTS.latency(),
-                        Duration.ofSeconds(1),
-                        Duration.ofSeconds(10));
+                        Duration.ofSeconds(10),
+                        new StandbyTraffic(Duration.ofSeconds(1), Duration.ofMinutes(1), true));
         List<Bill> bills =
                 new GinjaModel(workload(6), standby).bills(DEFAULT_BATCHING, List.of(S3, S3));
         Usage first = bills.get(0).usage();
-        assertThat(line(first, Part.STANDBY_GETS).requests())
-                .isEqualTo(2_592_000 + line(first, Part.LOG_PUTS).requests());
+        assertThat(
+                        line(first, Part.STANDBY_GETS).requests()
+                                - line(first, Part.LOG_PUTS).requests())
+                .as("polls, two GETs of roots in 30 s, a look in 15 s, and four requests an image")
+                .isCloseTo(2_592_000 + 172_800 + 172_800 + 4 * 720, within(1.0));
         assertThat(line(first, Part.STANDBY_TRAFFIC).bytes()).isCloseTo(259_200e3, within(1.0));
-        assertThat(line(first, Part.HEARTBEATS).usd()).isCloseTo(1.296, within(1e-9));
+        assertThat(line(first, Part.HEARTBEATS).usd()).isCloseTo(1.296 + 0.10368, within(1e-9));
         assertThat(bills.get(1).usd())
-                .as("a second store has the heartbeats, and no standby")
-                .isCloseTo(S3.usd(month(workload(6), DEFAULTS)) + 1.296, within(1e-9));
+                .as("a second store has the heartbeats, and the looks at them")
+                .isCloseTo(
+                        S3.usd(month(workload(6), DEFAULTS)) + 1.296 + 0.10368 + 0.06912,
+                        within(1e-9));
+    }
+
+    @Test
+    void aStandbyListsTheLogOnceAPollFindsManyObjects() {
+        Usage.Requests each =
+                new StandbyTraffic(Duration.ofSeconds(1), Duration.ZERO, true).month(200, 0, 1);
+        Usage.Requests seldom =
+                new StandbyTraffic(Duration.ofMillis(10), Duration.ZERO, true).month(200, 0, 1);
+        assertThat(each.lists() / Units.MONTH_SECONDS).isCloseTo(4, within(1e-6));
+        assertThat(each.gets() / Units.MONTH_SECONDS).isCloseTo(202, within(1e-6));
+        assertThat(seldom.lists() / Units.MONTH_SECONDS).isCloseTo(0, within(1e-6));
     }
 
     @Test
@@ -171,7 +187,7 @@ class GinjaModelTest {
                             5,
                             time(random),
                             time(random),
-                            time(random));
+                            new StandbyTraffic(time(random).plusMillis(10), time(random), true));
             int batch = 1 + (int) anything(random, 1e8);
             Batching batching = new Batching(batch, time(random), batch, Duration.ofDays(30));
             GinjaModel model = new GinjaModel(workload, deployment);

@@ -121,7 +121,8 @@ public final class BillMeter {
         Duration retain = Observation.duration(observation.retainSeconds());
         return new GinjaModel(
                         new WorkloadOptions().workload(observation),
-                        Deployment.of(setup.imageEvery(), retain, setup.limits().uploaders()),
+                        Deployment.of(setup.imageEvery(), retain, setup.limits().uploaders())
+                                .withHeartbeat(setup.heartbeat()),
                         new GinjaModel.Counted(
                                 batching,
                                 observation.measurement().logObjectsPerSecond().orElse(0)))
@@ -155,7 +156,8 @@ public final class BillMeter {
                 stores,
                 observation,
                 Text.seconds(batching.batchTimeout()),
-                Text.seconds(batching.safetyTimeout()));
+                Text.seconds(batching.safetyTimeout()),
+                Text.seconds(setup.heartbeat()));
     }
 
     /** At first, and then after an image. */

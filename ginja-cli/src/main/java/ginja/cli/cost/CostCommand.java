@@ -14,6 +14,7 @@ import ginja.core.UsageException;
 import ginja.core.format.RootEntry;
 import ginja.core.log.Limits;
 import ginja.core.log.Pace;
+import ginja.core.repository.RootChain;
 import ginja.core.restore.Target;
 import ginja.core.store.RetryingStore;
 import ginja.cost.Batching;
@@ -65,8 +66,10 @@ public final class CostCommand implements Callable<Integer> {
                     "--retain",
                     "--image-every",
                     "--latency",
-                    "--poll-every",
-                    "--heartbeat-every");
+                    "--with-standby",
+                    "--poll",
+                    "--failover-after",
+                    "--heartbeat");
 
     @Parameters(
             paramLabel = "MOUNTPOINT",
@@ -101,17 +104,7 @@ public final class CostCommand implements Callable<Integer> {
                     "An upload takes this long, and commits meanwhile share one (default: 30ms).")
     Duration latency = Deployment.USUAL_LATENCY;
 
-    @Option(
-            names = "--poll-every",
-            paramLabel = "TIME",
-            description = "Add a standby outside the region, which polls the store this often.")
-    Duration pollEvery = Duration.ZERO;
-
-    @Option(
-            names = "--heartbeat-every",
-            paramLabel = "TIME",
-            description = "Add a heartbeat that is written this often.")
-    Duration heartbeatEvery = Duration.ZERO;
+    @Mixin StandbyOptions standby;
 
     @Option(
             names = "--vm-price",
@@ -150,7 +143,11 @@ public final class CostCommand implements Callable<Integer> {
      *
      * @param batching the mount's, as a store does not record it
      */
-    private record Seen(String from, Observation observation, @Nullable Batching batching) {}
+    private record Seen(
+            String from,
+            Observation observation,
+            @Nullable Batching batching,
+            Duration heartbeat) {}
 
     @Override
     public Integer call() {
@@ -196,7 +193,7 @@ public final class CostCommand implements Callable<Integer> {
         CostModel unmeasured =
                 published
                         ? database.published(null)
-                        : new GinjaModel(database.workload(null), deployment(null));
+                        : new GinjaModel(database.workload(null), deployment(null, Duration.ZERO));
         return new Estimate(
                 unmeasured, batching(given), stores, database.assumed(), null, null, notes);
     }
@@ -217,7 +214,11 @@ public final class CostCommand implements Callable<Integer> {
                         status.safety(),
                         Observation.duration(bill.safetyTimeoutSeconds()));
         return measured(
-                new Seen(place.toString(), bill.observation(), batching),
+                new Seen(
+                        place.toString(),
+                        bill.observation(),
+                        batching,
+                        Observation.duration(bill.heartbeatSeconds())),
                 prices.named(bill.stores().stream().map(Projection.Store::provider).toList()),
                 published);
     }
@@ -244,7 +245,9 @@ public final class CostCommand implements Callable<Integer> {
                 published
                         ? database.published(observed)
                         : new GinjaModel(
-                                database.workload(observed), deployment(observed), counted),
+                                database.workload(observed),
+                                deployment(observed, seen.heartbeat()),
+                                counted),
                 batching,
                 stores,
                 database.assumed(),
@@ -296,7 +299,10 @@ public final class CostCommand implements Callable<Integer> {
                     repository -> {
                         repository.store().setPatience(RetryingStore.Patience.WORKING);
                         return new Seen(
-                                repository.store().location(), StoreSurvey.of(repository), null);
+                                repository.store().location(),
+                                StoreSurvey.of(repository),
+                                null,
+                                new RootChain(repository).newest().epoch().heartbeat());
                     });
         } catch (DamageException e) {
             throw e;
@@ -308,7 +314,7 @@ public final class CostCommand implements Callable<Integer> {
         }
     }
 
-    private Deployment deployment(@Nullable Observation observed) {
+    private Deployment deployment(@Nullable Observation observed, Duration mountsHeartbeat) {
         Duration kept = RootEntry.Retention.INITIAL.window();
         Duration every = USUAL_IMAGE_EVERY;
         if (observed != null) {
@@ -321,8 +327,8 @@ public final class CostCommand implements Callable<Integer> {
                 Objects.requireNonNullElse(retain, kept),
                 limits.limits().uploaders(),
                 latency,
-                pollEvery,
-                heartbeatEvery);
+                standby.heartbeat(mountsHeartbeat),
+                standby.traffic());
     }
 
     static Batching batching(Limits limits) {

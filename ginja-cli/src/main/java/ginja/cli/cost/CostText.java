@@ -143,7 +143,7 @@ final class CostText {
             case IMAGE_PUTS -> isPublished() ? "PUTs of checkpoints" : "PUTs of images";
             case HOUSEKEEPING -> "LISTs and GETs to tidy";
             case REQUESTS -> "requests";
-            case STANDBY_GETS -> "the standby's GETs";
+            case STANDBY_GETS -> "the standby's requests";
             case STANDBY_TRAFFIC -> "the standby's downloads";
             case HEARTBEATS -> "heartbeats";
         };

@@ -8,7 +8,7 @@ import java.util.stream.Collectors;
  * is ever renamed or removed.
  *
  * @param seconds how long that pace was measured
- * @param observation for {@code ginja cost}, as are the time-outs
+ * @param observation for {@code ginja cost}, as are the time-outs and the heartbeat
  */
 public record Projection(
         double monthlyUsd,
@@ -16,7 +16,8 @@ public record Projection(
         List<Store> stores,
         Observation observation,
         double batchTimeoutSeconds,
-        double safetyTimeoutSeconds) {
+        double safetyTimeoutSeconds,
+        double heartbeatSeconds) {
 
     /**
      * The requests are those really made, scaled to a month. Their price is before any free tier.

@@ -131,6 +131,21 @@ class CostCommandTest {
     }
 
     @Test
+    void aStandbyIsPricedFromItsOwnKeysAsItsPageSays() throws IOException {
+        Path config =
+                Files.writeString(
+                        folder.resolve("ginja.toml"),
+                        "heartbeat = '10s'\nfailover-after = '1m'\nready-command = 'true'");
+        List<MatchResult> claims =
+                find("docs/standby.md", "(?m)^ginja cost (.*?) +# (\\$\\S+ a month)");
+        assertThat(claims).isNotEmpty();
+        claims.forEach(claim -> assertThat(text(claim.group(1))).startsWith(claim.group(2)));
+        assertThat(usd("--config " + config))
+                .isEqualTo(usd("--poll 1s --heartbeat 10s --failover-after 1m"));
+        assertThat(usd("--with-standby")).isEqualTo(usd("--poll 1s")).isGreaterThan(usd("") + 1);
+    }
+
+    @Test
     void theSettingsThatABudgetBuysCostWhatItSays() {
         String database = "--size 20GB --commits-per-minute 60 ";
         String answer = text(database + "--budget $3");
@@ -174,6 +189,9 @@ class CostCommandTest {
                 "--batch 10 --safety 5|2|--batch 10 is above --safety 5",
                 "--provider s4|2|no prices for 's4'",
                 "--provider s3,r2 --store file:///a --size 1GB --commits-per-minute 1|2|--provider names 2",
+                "--poll 0|2|--poll is below 10ms",
+                "--failover-after 1s|2|--failover-after is below 3s",
+                "--heartbeat 1ms|2|--heartbeat is below 1s",
                 "--model mine|2|no model 'mine'",
                 "--model published --retain 1d|2|--retain plays no part",
                 "--model published --checkpoint-every 0|2|--checkpoint-every is 0",
