@@ -12,7 +12,7 @@ Usage: ./dev package [--out DIR] [--test [PART...]]
 
   --out DIR   write the .deb and the tarball there, in place of dist/
   --test      then try them on a Debian root under systemd; needs root. The parts are
-              installs, units, runbook and docker (default: all)
+              installs, units, runbook, standby and docker (default: all)
 EOF
 }
 

@@ -7,6 +7,7 @@ source scripts/servers.sh
 source packaging/test/machine.sh
 source packaging/test/installs.sh
 source packaging/test/runbook.sh
+source packaging/test/standby.sh
 
 # test_units: the checks run inside, where they can use systemctl as an operator does.
 test_units() {
@@ -44,7 +45,7 @@ clean_up() {
 }
 
 parts=("$@")
-((${#parts[@]} > 0)) || parts=(installs units runbook docker)
+((${#parts[@]} > 0)) || parts=(installs units runbook standby docker)
 for part in "${parts[@]}"; do
     declare -F "test_$part" >/dev/null || fail "there is no part called $part" "see ./dev package --help"
 done

@@ -10,10 +10,10 @@ commands_of() {
         END { exit !found }' "$1"
 }
 
-# follow MACHINE HEADING
+# follow MACHINE HEADING [FILE]
 follow() {
-    say "runbook: $2"
-    commands_of docs/runbook.md "$2" | tee -a "$work/followed" >"$work/machines/$1/root/root/commands"
+    say "on $1: $2"
+    commands_of "${3:-docs/runbook.md}" "$2" | tee -a "$work/followed" >"$work/machines/$1/root/root/commands"
     on "$1" bash -euxo pipefail commands </dev/null 2>&1 | tee "$work/section.log"
 }
 
@@ -31,6 +31,7 @@ test_runbook() {
     provide_postgresql 17 || fail "the upgrade needs PostgreSQL 17" "install micromamba"
     new_postgresql=$(realpath "$GINJA_TEST_PG_17/..")
 
+    rm -f "$work/followed"
     start_machine old
     on old apt-get install postgresql >"$work/apt.log"
     on old cp "/dist/${DEB##*/}" .

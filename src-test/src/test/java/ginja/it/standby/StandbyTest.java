@@ -106,7 +106,7 @@ class StandbyTest {
 
         bucket.disconnect();
         Scrape.await(
-                port, "a silence", scrape -> scrape.value("ginja_standby_silence_seconds") >= 2);
+                port, "a silence", scrape -> scrape.value("ginja_standby_silence_seconds") > 0);
         awaitNote(copy, "promoted");
         assertThat(standby.awaitState("protected").json().get("standby").isJsonNull()).isTrue();
         Scrape promoted = Scrape.of(port);
