@@ -65,6 +65,9 @@ launch() {
     local java_version=$1 jar=$2 archive=$3/classes-$1.jsa flags user_flags
     shift 3
     flags=(-XX:+UseSerialGC -Xms32m -Xmx1g -XX:+ExitOnOutOfMemoryError -XX:-UsePerfData)
+    # Java's own exit code for a full heap is 3, which here means a damaged store. So it ends as it
+    # would by the kernel's OOM killer, and says why on standard error.
+    flags+=(-XX:+DisplayVMOutputToStderr '-XX:OnOutOfMemoryError=kill -KILL %p # raise -Xmx in GINJA_JAVA_OPTS')
     # This much heap holds an image beside the commit queue, so it grows only with the number of files.
     [[ ${GINJA_JAVA_OPTS:-} =~ -Xm|HeapSize|RAM ]] || flags+=(-Xms112m -Xmn24m)
     flags+=(-XX:MinHeapFreeRatio=20 -XX:MaxHeapFreeRatio=40 -XX:-ShrinkHeapInSteps -XX:MetaspaceSize=96m)

@@ -102,6 +102,24 @@ class BadInputTest {
     }
 
     @Test
+    void aFullHeapIsNotTakenForADamagedStore(Lab lab) {
+        Outcome outcome =
+                Ginja.on(lab, Ginja.home(), "file://" + lab.directory("store"))
+                        .withEnvironment(Map.of("GINJA_JAVA_OPTS", "-Xms4m -Xmx4m"))
+                        .run("cost", "--json", "--config", hugeConfig(lab));
+
+        assertThat(outcome.exitCode()).as("%s", outcome).isEqualTo(137);
+        assertThat(outcome.stdout()).isEmpty();
+        assertThat(outcome.stderr()).contains("OutOfMemoryError", "GINJA_JAVA_OPTS");
+    }
+
+    private static Path hugeConfig(Lab lab) {
+        Path file = lab.path("huge.toml");
+        lab.check(Command.shell("seq -f 'key%g = 1' 50000 >\"$1\"", file));
+        return file;
+    }
+
+    @Test
     void aBatchAboveTheSafetyLimitIsWrongUsage(Lab lab) {
         Site.withCluster(lab)
                 .refuses("--boot", "--batch=200", "--safety=150")
@@ -113,6 +131,9 @@ class BadInputTest {
     void aStaleMountIsClearedOnlyByARebootAndOnlyOnceUnused(Lab lab) {
         Site site = Site.withCluster(lab);
         site.mountWith("--boot");
+        site.ginja()
+                .run("status", site.directory().resolve("base"))
+                .assertRefusal(1, "inside the mount");
         Child user =
                 lab.start(Command.shell("cd \"$1\"; echo in; exec sleep 600", site.directory()));
         Wait.until("a process in the mount", () -> !user.stdout().isEmpty());
