@@ -23,26 +23,32 @@ import ginja.cli.output.Exit;
 import ginja.cli.output.LogFormat;
 import ginja.cli.verify.VerifyCommand;
 import ginja.core.GinjaException;
-import ginja.core.UsageException;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
-import java.util.Objects;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.ScopeType;
-import picocli.CommandLine.UnmatchedArgumentException;
 
 /** The {@code ginja} command. */
 @Command(
         name = "ginja",
-        description =
-                "Disaster recovery for PostgreSQL, MySQL and MariaDB that needs only a bucket.",
+        description = {
+            "Disaster recovery for PostgreSQL, MySQL and MariaDB that needs only a bucket.",
+            "To protect a stopped database, run ginja mount --boot --store URL DIR.",
+            "After a disaster, run ginja mount --recover --store URL DIR."
+        },
+        exitCodeListHeading = "%nExit codes:%n",
+        exitCodeList = {
+            "0:done",
+            "1:failed",
+            "2:wrong usage",
+            "3:the store is damaged",
+            "4:fenced by another writer"
+        },
         mixinStandardHelpOptions = true,
         versionProvider = Main.Version.class,
         scope = ScopeType.INHERIT,
@@ -136,7 +142,7 @@ public final class Main {
         commands.forEach(line::addSubcommand);
         Values.register(line.setExpandAtFiles(false));
         return line.setParameterExceptionHandler(
-                        (mistake, arguments) -> Exit.report(usage(mistake)))
+                        (mistake, arguments) -> Exit.report(Mistakes.explain(mistake)))
                 .setExecutionExceptionHandler((failure, command, parsed) -> Exit.report(failure))
                 .setExecutionStrategy(Main::execute);
     }
@@ -157,27 +163,5 @@ public final class Main {
         }
         ((Main) parsed.commandSpec().userObject()).logFormat.apply();
         return new CommandLine.RunLast().execute(parsed);
-    }
-
-    private static UsageException usage(ParameterException mistake) {
-        String help =
-                "see %s --help"
-                        .formatted(mistake.getCommandLine().getCommandSpec().qualifiedName());
-        if (mistake instanceof UnmatchedArgumentException unmatched
-                && !unmatched.getUnmatched().isEmpty()) {
-            // Only the first word: what follows a misspelt option may be a secret.
-            String word = unmatched.getUnmatched().get(0).replaceFirst("(?s)=.*", "");
-            List<String> known =
-                    new ArrayList<>(mistake.getCommandLine().getSubcommands().keySet());
-            known.addAll(mistake.getCommandLine().getCommandSpec().optionsMap().keySet());
-            return new UsageException(
-                    "unexpected argument " + word,
-                    unmatched.getSuggestions().isEmpty()
-                            ? help
-                            : "did you mean %s? Otherwise %s"
-                                    .formatted(Configuration.nearest(word, known), help));
-        }
-        return new UsageException(
-                Objects.requireNonNullElse(mistake.getMessage(), "wrong usage"), help);
     }
 }

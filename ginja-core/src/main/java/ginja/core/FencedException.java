@@ -7,8 +7,8 @@ public class FencedException extends GinjaException {
     public FencedException(String evidence) {
         super(
                 "fenced: another writer has taken over the store (%s)".formatted(evidence),
-                "keep this database stopped; to come back here, move the directory aside and"
-                        + " mount with --recover");
+                "keep this database stopped; to follow the new writer, run ginja standby here; to"
+                        + " take over again, move the directory aside and mount with --recover");
     }
 
     public FencedException(String problem, String remedy) {

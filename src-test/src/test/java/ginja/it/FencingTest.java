@@ -42,7 +42,7 @@ class FencingTest {
                 .contains("replicas and WAL archives", "before you start it");
         Outcome fenced = first.mount().process().awaitExit();
         assertThat(fenced.exitCode()).as("%s", fenced).isEqualTo(4);
-        assertThat(fenced.stderr()).containsIgnoringCase("fenced");
+        assertThat(fenced.stderr()).containsIgnoringCase("fenced").doesNotContain("fenced: fenced");
         assertThat(first.database().log()).contains("Input/output error");
         workload.assertNothingLostIn(second.database());
 

@@ -39,11 +39,11 @@ public final class CheckCommand implements Callable<Integer> {
             @Nullable Double writeSeconds,
             @Nullable Double readSeconds) {}
 
-    record Step(String step, String result, String detail, @Nullable String remedy) {}
+    record Step(String step, String result, String detail, @Nullable String hint) {}
 
     @Mixin StoreOptions store;
 
-    @Option(names = "--json", description = "Print the findings as JSON.")
+    @Option(names = "--json", description = "Print JSON.")
     boolean json;
 
     @Override
@@ -100,8 +100,8 @@ public final class CheckCommand implements Callable<Integer> {
         Set<String> hints = new HashSet<>();
         for (Step step : store.steps()) {
             System.out.printf("  %-8s %-8s %s%n", step.step(), step.result(), step.detail());
-            if (step.remedy() != null && hints.add(step.remedy())) {
-                System.out.printf("  %-8s %-8s %s%n", "", "hint:", step.remedy());
+            if (step.hint() != null && hints.add(step.hint())) {
+                System.out.printf("  %-8s %-8s %s%n", "", "hint:", step.hint());
             }
         }
         System.out.println(

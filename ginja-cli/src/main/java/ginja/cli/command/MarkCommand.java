@@ -15,10 +15,13 @@ import picocli.CommandLine.Parameters;
         name = "mark",
         description = "Name the present state, which stays restorable until the mark is removed.")
 public final class MarkCommand implements Callable<Integer> {
-    @Parameters(index = "0", paramLabel = "MOUNTPOINT")
+    @Parameters(index = "0", paramLabel = "MOUNTPOINT", description = "The mounted data directory.")
     Path mountpoint;
 
-    @Parameters(index = "1", paramLabel = "NAME")
+    @Parameters(
+            index = "1",
+            paramLabel = "NAME",
+            description = "What restore --to-mark will call it.")
     String name;
 
     @Option(names = "--remove", description = "Remove the mark, and let what only it kept expire.")

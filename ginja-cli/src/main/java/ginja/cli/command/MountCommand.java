@@ -43,17 +43,20 @@ public final class MountCommand implements Callable<Integer> {
 
     @Option(
             names = "--boot",
-            description = "Upload a stopped database, or none, to an empty store.")
+            description =
+                    "The first time: upload a stopped database, or an empty directory, to an empty store.")
     boolean boot;
 
     @Option(
             names = "--reboot",
-            description = "Go on with the directory that last wrote to the store.")
+            description =
+                    "Every later time: go on with the directory that last wrote to the store.")
     boolean reboot;
 
     @Option(
             names = "--recover",
-            description = "Restore into an empty directory, and stop the old primary for good.")
+            description =
+                    "After a disaster: restore into an empty directory, and stop the old primary for good.")
     boolean recover;
 
     @Option(

@@ -13,7 +13,7 @@ import picocli.CommandLine.Parameters;
         description =
                 "Tell a running mount what to do while its store is down. It holds until the mount ends.")
 public final class OnOutageCommand implements Callable<Integer> {
-    @Parameters(index = "0", paramLabel = "MOUNTPOINT")
+    @Parameters(index = "0", paramLabel = "MOUNTPOINT", description = "The mounted data directory.")
     Path mountpoint;
 
     @Parameters(

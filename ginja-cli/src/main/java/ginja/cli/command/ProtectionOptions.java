@@ -65,7 +65,8 @@ public final class ProtectionOptions {
     @Option(
             names = "--image-every",
             paramLabel = "TIME",
-            description = "Upload changed pages this often; 0 is every checkpoint (default: 1h).")
+            description =
+                    "Make an image, which is a backup of the changed pages, this often; 0 is every checkpoint (default: 1h).")
     Duration imageEvery = Duration.ofHours(1);
 
     @Option(

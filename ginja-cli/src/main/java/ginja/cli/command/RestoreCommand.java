@@ -53,7 +53,10 @@ public final class RestoreCommand implements Callable<Integer> {
                     "Only say what would be reached, fetched and needed. Without --delta, DIR may be left out.")
     boolean dryRun;
 
-    @Parameters(paramLabel = "DIR", arity = "0..1")
+    @Parameters(
+            paramLabel = "DIR",
+            arity = "0..1",
+            description = "An empty or missing directory; with --delta, a copy of the database.")
     @Nullable Path directory;
 
     @Override

@@ -11,7 +11,7 @@ import picocli.CommandLine.Parameters;
 
 /** A command that waits for a mount to ship what it has. */
 abstract class ShippingCommand implements Callable<Integer> {
-    @Parameters(paramLabel = "MOUNTPOINT")
+    @Parameters(paramLabel = "MOUNTPOINT", description = "The mounted data directory.")
     Path mountpoint;
 
     @Option(

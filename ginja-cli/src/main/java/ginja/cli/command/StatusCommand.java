@@ -17,7 +17,7 @@ import picocli.CommandLine.Parameters;
 
 @Command(name = "status", description = "Show whether a mount is protected. Exits 0 only if it is.")
 public final class StatusCommand implements Callable<Integer> {
-    @Parameters(paramLabel = "MOUNTPOINT")
+    @Parameters(paramLabel = "MOUNTPOINT", description = "The mounted data directory.")
     Path mountpoint;
 
     @Option(names = "--json", description = "Print JSON.")
@@ -53,9 +53,9 @@ public final class StatusCommand implements Callable<Integer> {
         }
         line(
                 "at risk",
-                "%d commits, %.1f s (safety %d, batch %d%s)"
+                "%s, %.1f s (safety %d, batch %d%s)"
                         .formatted(
-                                status.commitsAtRisk(),
+                                Text.count(status.commitsAtRisk(), "commit"),
                                 status.secondsAtRisk(),
                                 status.safety(),
                                 status.batch(),
@@ -67,20 +67,20 @@ public final class StatusCommand implements Callable<Integer> {
                         + (status.imageRunning() ? " (another is being made)" : ""));
         line(
                 "this mount",
-                "%d commits, %d log objects, %d images, %s uploaded"
+                "%s, %s, %s, %s uploaded"
                         .formatted(
-                                status.commits(),
-                                status.logObjects(),
-                                status.images(),
+                                Text.count(status.commits(), "commit"),
+                                Text.count(status.logObjects(), "log object"),
+                                Text.count(status.images(), "image"),
                                 Text.bytes(status.bytesUploaded())));
         line(
                 "history",
-                "%s is kept; %d objects of %s were deleted"
+                "keeps %s; has deleted %s, %s"
                         .formatted(
                                 Text.window(
                                         Duration.ofMillis(
                                                 Math.round(status.retainSeconds() * 1000))),
-                                status.gcObjects(),
+                                Text.count(status.gcObjects(), "object"),
                                 Text.bytes(status.gcBytes())));
         line(
                 "requests",

@@ -35,7 +35,7 @@ public final class StoreOptions {
             names = "--store",
             paramLabel = "URL",
             description =
-                    "file:///dir, s3://bucket/prefix, azure://container/prefix or gs://bucket/prefix. Repeat it for several stores.")
+                    "s3://bucket/prefix, gs://bucket/prefix,%nazure://container/prefix or file:///dir.%nRepeat it for several stores.")
     List<String> typedUrls = new ArrayList<>();
 
     @Option(

@@ -16,7 +16,7 @@ public final class TargetOptions {
     @Option(
             names = "--to",
             paramLabel = "TIME",
-            description = "Stop at this instant, such as '2026-03-01 14:05:00+01' or '15m ago'.")
+            description = "Stop at this instant, such as '15m ago' or%n'2026-03-01 14:05:00+01'.")
     @Nullable String time;
 
     @Option(

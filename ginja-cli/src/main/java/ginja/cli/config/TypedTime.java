@@ -69,6 +69,9 @@ public record TypedTime(ZonedDateTime time, boolean zoneAssumed) {
     @Override
     public String toString() {
         String zone = zoneAssumed ? " (this machine's zone, %s)".formatted(time.getZone()) : "";
+        if (!zoneAssumed && time.getOffset().getTotalSeconds() == 0) {
+            return instant().toString();
+        }
         return "%s%s, which is %s".formatted(SHOWN.format(time), zone, instant());
     }
 

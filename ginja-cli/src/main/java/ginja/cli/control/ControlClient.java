@@ -29,12 +29,7 @@ public final class ControlClient {
                                         entry.isGinja()
                                                 && entry.source()
                                                         .startsWith(ControlServer.SOURCE_PREFIX))
-                        .orElseThrow(
-                                () ->
-                                        new GinjaException(
-                                                mountpoint
-                                                        + " is not a Ginja mount, so nothing protects it",
-                                                "check the path, or start ginja mount"));
+                        .orElseThrow(() -> notMounted(mountpoint));
         Task<Reply> exchange =
                 Task.start(new SystemPlatform(), "request", () -> exchange(mount, request));
         if (request.verb() == Request.Verb.STATUS && !exchange.await(STATUS_LIMIT)) {
@@ -43,6 +38,22 @@ public final class ControlClient {
                     "check whether its process is stopped or starved");
         }
         return exchange.join();
+    }
+
+    private static GinjaException notMounted(Path path) {
+        return MountTable.covering(path)
+                .filter(mount -> mount.isGinja() && !mount.mountpoint().equals(path))
+                .map(
+                        mount ->
+                                new GinjaException(
+                                        "%s is inside the mount at %s"
+                                                .formatted(path, mount.mountpoint()),
+                                        "name that directory"))
+                .orElseGet(
+                        () ->
+                                new GinjaException(
+                                        path + " is not a Ginja mount, so nothing protects it",
+                                        "check the path, or start ginja mount"));
     }
 
     /** The one message for a mount whose process has died. */

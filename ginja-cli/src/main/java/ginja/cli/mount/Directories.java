@@ -88,7 +88,7 @@ public final class Directories {
         if (!MountTable.isStale(mount.get())) {
             throw new GinjaException(
                     mountpoint + " is already mounted by Ginja",
-                    "see ginja status, or unmount it first");
+                    "a copy needs another directory; to mount this one anew, run ginja unmount first");
         }
         if (!clearStale || !mountpoint.equals(directory)) {
             throw ControlClient.stale(mountpoint);

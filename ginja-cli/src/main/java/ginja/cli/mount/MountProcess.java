@@ -268,7 +268,7 @@ public final class MountProcess {
             return standby.handle(request);
         } else if (request.verb() == Request.Verb.PROMOTE) {
             throw new GinjaException(
-                    mountpoint + " is a primary's mount, and no standby",
+                    mountpoint + " is a primary already",
                     "run this where ginja standby is running");
         }
         if (request.verb() == Request.Verb.STATUS) {
@@ -339,7 +339,11 @@ public final class MountProcess {
     }
 
     private static String describe(Health health) {
-        return health.state().name().toLowerCase(Locale.ROOT)
-                + (health.reasons().isEmpty() ? "" : ": " + String.join("; ", health.reasons()));
+        String state = health.state().name().toLowerCase(Locale.ROOT);
+        String reasons = String.join("; ", health.reasons());
+        if (reasons.isEmpty()) {
+            return state;
+        }
+        return reasons.startsWith(state + ": ") ? reasons : state + ": " + reasons;
     }
 }

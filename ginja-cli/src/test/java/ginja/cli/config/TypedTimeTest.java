@@ -90,6 +90,7 @@ class TypedTimeTest {
                         "2026-03-01 14:05:00+01:00 (this machine's zone, Europe/Berlin), which is 2026-03-01T13:05:00Z");
         assertThat(parse("2026-03-01 14:05:00.25-03"))
                 .hasToString("2026-03-01 14:05:00.25-03:00, which is 2026-03-01T17:05:00.250Z");
+        assertThat(parse("2026-03-01 14:05 UTC")).hasToString("2026-03-01T14:05:00Z");
     }
 
     @Test

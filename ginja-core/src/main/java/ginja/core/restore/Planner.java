@@ -168,7 +168,7 @@ final class Planner {
                 .orElseThrow(
                         () ->
                                 new UsageException(
-                                        "a %s database has no targets by log position or transaction"
+                                        "--to-lsn and --before-xid are for PostgreSQL, and this store's processor is %s"
                                                 .formatted(processor.name()),
                                         "use --to TIME, which ginja log helps to find"));
     }

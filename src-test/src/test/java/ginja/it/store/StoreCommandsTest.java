@@ -96,6 +96,8 @@ class StoreCommandsTest {
                 .filteredOn(step -> step.get("result").getAsString().equals("ok"))
                 .map(step -> step.get("step").getAsString())
                 .contains("list", "write", "read", "fencing", "order", "clock", "delete");
+        assertThat(store.getAsJsonArray("steps").get(0).getAsJsonObject().keySet())
+                .containsExactly("step", "result", "detail", "hint");
         assertThat(outcome.stderr()).isEmpty();
         assertThat(bucket.contents()).isEmpty();
     }

@@ -1,0 +1,78 @@
+package ginja.cli;
+
+import ginja.cli.config.Configuration;
+import ginja.core.UsageException;
+import java.util.Collection;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import org.apache.commons.text.similarity.LevenshteinDistance;
+import picocli.CommandLine;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.UnmatchedArgumentException;
+
+/** Puts a command line that does not parse into a problem and its remedy. */
+final class Mistakes {
+    /** What other backup tools, or the modes of mount, lead people to type. */
+    private static final Map<String, String> MEANT =
+            Map.of(
+                    "backup", "mount --boot",
+                    "boot", "mount --boot",
+                    "reboot", "mount --reboot",
+                    "recover", "mount --recover",
+                    "stop", "unmount",
+                    "umount", "unmount",
+                    "info", "list",
+                    "expire", "gc",
+                    "version", "--version");
+
+    private Mistakes() {}
+
+    static UsageException explain(ParameterException mistake) {
+        CommandLine command = mistake.getCommandLine();
+        String help = "see %s --help".formatted(command.getCommandSpec().qualifiedName());
+        if (!(mistake instanceof UnmatchedArgumentException unmatched)
+                || unmatched.getUnmatched().isEmpty()) {
+            String problem = Objects.requireNonNullElse(mistake.getMessage(), "wrong usage");
+            return new UsageException(
+                    Character.toLowerCase(problem.charAt(0)) + problem.substring(1), help);
+        }
+        // Only the first word: what follows a misspelt option may be a secret.
+        String word = unmatched.getUnmatched().get(0).replaceFirst("(?s)=.*", "");
+        boolean beforeCommand = command.getParent() == null;
+        if (word.equals("--passphrase") || word.equals("--new-passphrase")) {
+            return new UsageException(
+                    "a passphrase cannot be an argument, where every user could read it",
+                    "use %s-file, or set GINJA_%sPASSPHRASE"
+                            .formatted(word, word.contains("new") ? "NEW_" : ""));
+        } else if (word.startsWith("-")) {
+            return new UsageException(
+                    "unknown option " + word,
+                    remedy(
+                            near(word, command.getCommandSpec().optionsMap().keySet()),
+                            beforeCommand ? "name the command first; " + help : help));
+        } else if (beforeCommand) {
+            return new UsageException(
+                    "unknown command " + word,
+                    remedy(
+                            Optional.ofNullable(MEANT.get(word))
+                                    .or(() -> near(word, command.getSubcommands().keySet())),
+                            help));
+        }
+        return new UsageException("unexpected argument " + word, help);
+    }
+
+    private static String remedy(Optional<String> meant, String help) {
+        return meant.map(word -> "did you mean %s? Otherwise %s".formatted(word, help))
+                .orElse(help);
+    }
+
+    /** Only a slip or a beginning: a far guess could name a command that does harm. */
+    private static Optional<String> near(String word, Collection<String> known) {
+        String nearest = Configuration.nearest(word, known);
+        int edits = LevenshteinDistance.getDefaultInstance().apply(word, nearest);
+        return edits <= Math.min(2, word.length() / 3)
+                ? Optional.of(nearest)
+                : known.stream().filter(name -> name.startsWith(word)).findFirst();
+    }
+}
