@@ -68,6 +68,8 @@ launch() {
     # Java's own exit code for a full heap is 3, which here means a damaged store. So it ends as it
     # would by the kernel's OOM killer, and says why on standard error.
     flags+=(-XX:+DisplayVMOutputToStderr '-XX:OnOutOfMemoryError=kill -KILL %p # raise -Xmx in GINJA_JAVA_OPTS')
+    # A container's first process cannot be killed from inside it, but an abort with no core exits 1.
+    (($$ != 1)) || flags+=(-XX:+CrashOnOutOfMemoryError -XX:-CreateCoredumpOnCrash -XX:+SuppressFatalErrorMessage)
     # This much heap holds an image beside the commit queue, so it grows only with the number of files.
     [[ ${GINJA_JAVA_OPTS:-} =~ -Xm|HeapSize|RAM ]] || flags+=(-Xms112m -Xmn24m)
     flags+=(-XX:MinHeapFreeRatio=20 -XX:MaxHeapFreeRatio=40 -XX:-ShrinkHeapInSteps -XX:MetaspaceSize=96m)
