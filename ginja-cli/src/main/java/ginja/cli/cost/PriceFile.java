@@ -90,7 +90,7 @@ final class PriceFile {
     }
 
     private void add(String text, String source) {
-        TomlParseResult toml = Toml.parse(text);
+        TomlParseResult toml = Toml.parse(text.replaceAll("\r\n?", "\n"));
         if (toml.hasErrors()) {
             TomlParseError error = toml.errors().get(0);
             throw new UsageException(

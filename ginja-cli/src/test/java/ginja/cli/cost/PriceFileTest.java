@@ -33,7 +33,7 @@ class PriceFileTest {
     @Test
     void aFileAddsAProviderHoweverItWasSaved() throws IOException {
         Prices added =
-                read("\uFEFF [ S3_IA ] \r\n\r\nGB_Month = '$0,0125'\r\nmillion-puts=10\r\nMillion-Lists = 5.0\r\n"
+                read("\uFEFF [ S3_IA ] \r\n\r\nGB_Month = '$0,0125'\r\nmillion-puts=10\rMillion-Lists = 5.0\r\n"
                                 + "million-gets = \" 1 \"\r\negress-gb = 0.1\r\nminimum-size = '128 kB'\r\n"
                                 + "minimum-duration = '30 days'\r\ndate = 2026-01-31\r\nfree-puts = '2 000'")
                         .get("s3-ia");

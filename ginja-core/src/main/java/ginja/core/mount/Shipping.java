@@ -159,9 +159,10 @@ record Shipping(Parts parts, List<Replica> replicas) {
                         .get(quorum() - 1);
         StoreHealth.Epoch epoch = lacking.absence() == null ? lacking.epoch() : null;
         return new GinjaException(
-                "not shipped: %d commits%s%s; %s"
+                "not shipped: %d commit%s%s%s; %s"
                         .formatted(
                                 lacking.commitsAtRisk(),
+                                lacking.commitsAtRisk() == 1 ? "" : "s",
                                 epoch == null
                                         ? ""
                                         : " and %d bytes of log"
