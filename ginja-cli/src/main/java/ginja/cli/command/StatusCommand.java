@@ -1,5 +1,8 @@
 package ginja.cli.command;
 
+import com.google.gson.JsonObject;
+import ginja.cli.cost.Projection;
+
 import ginja.cli.control.ControlClient;
 import ginja.cli.control.Reply;
 import ginja.cli.control.Request;
@@ -30,7 +33,11 @@ public final class StatusCommand implements Callable<Integer> {
         Reply reply = ControlClient.ask(mountpoint, new Request(Request.Verb.STATUS, 0));
         StatusReport status = reply.status();
         if (status != null && json) {
-            System.out.println(Text.json().toJson(status));
+            JsonObject fields = Text.json().toJsonTree(status).getAsJsonObject();
+            if (fields.get("bill") instanceof JsonObject bill) {
+                Projection.INTERNAL.forEach(bill::remove);
+            }
+            System.out.println(Text.json().toJson(fields));
         } else if (status != null) {
             print(status);
         }

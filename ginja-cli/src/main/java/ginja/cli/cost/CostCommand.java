@@ -201,6 +201,11 @@ public final class CostCommand implements Callable<Integer> {
     private Estimate ofMount(Path place, boolean published) {
         StatusReport status =
                 ControlClient.ask(place, new Request(Request.Verb.STATUS, 0)).status();
+        if (status != null && status.standby() != null) {
+            throw new GinjaException(
+                    "%s is a standby, and measures no bill".formatted(place),
+                    "ask the primary, or give --store in place of the directory");
+        }
         if (status == null || status.bill() == null) {
             throw new GinjaException(
                     "the mount at %s has measured nothing yet".formatted(place),

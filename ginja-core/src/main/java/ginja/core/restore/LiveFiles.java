@@ -165,11 +165,26 @@ final class LiveFiles {
             } else if (inode.type() == FileType.DIRECTORY) {
                 disk.makeDirectory(path, PRIVATE_DIRECTORY, Owner.DEFAULT);
                 setAttributes(path, inode);
-            } else if (!isLeftOut(path, inode)) {
-                disk.makeSymlink(path, inode.target(), ownership.of(inode.attributes()));
+            } else {
+                placeSymlink(path, item);
             }
         }
         name(path, item);
+    }
+
+    /** Like a file, it is one inode under all its names. */
+    private void placeSymlink(RelativePath path, Item item) {
+        Inode inode = item.inode;
+        if (isLeftOut(path, inode)) {
+            DataDirectory.remove(disk, path);
+        } else if (disk.find(path).isEmpty()) {
+            item.names.stream()
+                    .filter(name -> disk.find(name).isPresent())
+                    .findFirst()
+                    .ifPresentOrElse(
+                            name -> disk.link(name, path),
+                            () -> disk.makeSymlink(path, inode.target(), ownership.of(inode.attributes())));
+        }
     }
 
     private void unlink(RelativePath path) {
@@ -193,12 +208,12 @@ final class LiveFiles {
                     item.names.remove(path);
                     name(path.moved(from, to), item);
                 });
-        // A link that stayed inside may lead out from its new place.
+        // Whether a link leads out depends on its place.
         DataDirectory.subtree(names, to)
                 .forEach(
                         (path, item) -> {
-                            if (isLeftOut(path, item.inode)) {
-                                DataDirectory.remove(disk, path);
+                            if (item.inode.type() == FileType.SYMLINK) {
+                                placeSymlink(path, item);
                             }
                         });
     }

@@ -64,6 +64,8 @@ class MountBillTest {
                                 + 0.0208 * number(azure, "stored_bytes") / 1e9,
                         withinPercentage(0.1));
         assertThat(number(store(bill, 1), "monthly_usd")).isZero();
+        assertThat(mount.statusByCommand().json().getAsJsonObject("bill").keySet())
+                .containsExactly("monthly_usd", "seconds", "stores");
         assertThat(ginja.run("status", directory).assertSuccess().stdout())
                 .containsPattern("(?m)^bill +\\$[\\d,.]+ a month at the prices of Azure");
 
