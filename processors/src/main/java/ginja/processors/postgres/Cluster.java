@@ -67,9 +67,8 @@ final class Cluster {
      * Reads a standby whose server runs. Its restartpoints are on an older timeline than the WAL to
      * come, so no image starts from them.
      */
-    static Cluster beforePromotion(Disk disk, ControlFile stored) {
+    static Cluster beforePromotion(Disk disk, ControlFile stored, Promotion promotion) {
         ControlFile control = BackupLabel.applyTo(disk::read, stored);
-        Promotion promotion = Promotion.of(disk::read, control);
         Cluster cluster = new Cluster(control, promotion.point());
         cluster.promotion = promotion;
         cluster.walTimeline = promotion.timeline();

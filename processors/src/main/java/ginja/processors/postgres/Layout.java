@@ -25,6 +25,7 @@ final class Layout {
     static final RelativePath CHECKPOINT_BEGIN = RelativePath.of(ORIGINS.raw() + ".tmp");
 
     static final RelativePath STANDBY_SIGNAL = RelativePath.of("standby.signal");
+    static final RelativePath PROMOTION_NOTE = RelativePath.of("ginja_promotion");
     static final List<RelativePath> SIGNALS =
             List.of(STANDBY_SIGNAL, RelativePath.of("recovery.signal"));
 
@@ -65,6 +66,7 @@ final class Layout {
                     OPTIONS.raw(),
                     "tablespace_map",
                     LABEL.raw(),
+                    PROMOTION_NOTE.raw(),
                     CONTROL.raw(),
                     ORIGINS.raw(),
                     CHECKPOINT_BEGIN.raw());

@@ -48,8 +48,8 @@ final class PostgresObserver implements Observer {
 
     private @Nullable Hazard unreadable;
 
-    PostgresObserver(Disk disk, Events events, Platform platform, Consumer<RelativePath> opens) {
-        this.opens = opens;
+    PostgresObserver(Disk disk, Events events, Platform platform, PostgresStandby standby) {
+        this.opens = standby::segmentOpened;
         this.disk = disk;
         this.events = events;
         this.server = new ServerWatch(disk::read);
@@ -58,7 +58,7 @@ final class PostgresObserver implements Observer {
         this.mutex = platform.newMutex();
         this.pathHazards = Hazard.among(disk);
 
-        mutex.run(Promotion.isPending(disk) ? this::adoptStandby : this::reload);
+        mutex.run(() -> standby.pending().ifPresentOrElse(this::adoptStandby, this::reload));
     }
 
     @Override
@@ -252,10 +252,10 @@ final class PostgresObserver implements Observer {
         }
     }
 
-    private void adoptStandby() {
+    private void adoptStandby(Promotion promotion) {
         server.adopt();
         activity = Standing.Activity.RUNNING;
-        adopt(Cluster.beforePromotion(disk, ControlFile.read(disk::read).orElseThrow()));
+        adopt(Cluster.beforePromotion(disk, ControlFile.read(disk::read).orElseThrow(), promotion));
         commandLineWritten();
         report();
     }

@@ -54,11 +54,12 @@ public final class PostgresProcessor implements Processor {
 
     @Override
     public Observer observe(Disk disk, Events events, Platform platform) {
-        if (!Promotion.isPending(disk)) {
-            ControlFile.read(disk::read)
+        // A directory that is being copied in may have any part of a cluster.
+        if (!standby.isStandby(disk)) {
+            ControlFile.readIfSound(disk::read)
                     .ifPresent(control -> TwoPhaseFiles.removePremature(disk, control));
         }
-        return new PostgresObserver(disk, events, platform, standby::segmentOpened);
+        return new PostgresObserver(disk, events, platform, standby);
     }
 
     @Override
@@ -80,6 +81,7 @@ public final class PostgresProcessor implements Processor {
                                             .formatted(pid),
                                     "stop it first: a running server would bypass the mount");
                         });
+        refuse(PromotionNote.hazard(disk::read).stream().toList(), "");
         refuse(Hazard.among(disk).values(), "");
         Settings settings = new Settings(disk::read);
         refuse(settings.hazards(), "");

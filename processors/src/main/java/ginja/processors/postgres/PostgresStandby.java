@@ -1,6 +1,7 @@
 package ginja.processors.postgres;
 
 import ginja.core.GinjaException;
+import ginja.core.disk.DataDirectory;
 import ginja.core.disk.Disk;
 import ginja.core.disk.RelativePath;
 import ginja.core.platform.Platform;
@@ -57,7 +58,7 @@ final class PostgresStandby implements HotStandby {
 
     @Override
     public boolean isStandby(Disk disk) {
-        return Promotion.isPending(disk);
+        return disk.find(Layout.STANDBY_SIGNAL).isPresent();
     }
 
     @Override
@@ -108,6 +109,7 @@ final class PostgresStandby implements HotStandby {
             return;
         }
         pending = promotion;
+        files.write(Layout.PROMOTION_NOTE, 0, PromotionNote.of(promotion));
         // The server must find a file to open, wherever the WAL ends.
         for (long next = 0; next < 2; next++) {
             long lsn = promotion.point() + next * control.wal().segmentBytes();
@@ -169,6 +171,12 @@ final class PostgresStandby implements HotStandby {
         if (shortfall.isPresent()) {
             throw new GinjaException(shortfall.get().problem(), shortfall.get().remedy());
         }
+        DataDirectory.remove(disk, Layout.PROMOTION_NOTE);
+    }
+
+    /** The promotion of a running server that this process has begun, if any. */
+    Optional<Promotion> pending() {
+        return Optional.ofNullable(pending);
     }
 
     /** Called by the observer of the mount that has taken over. */

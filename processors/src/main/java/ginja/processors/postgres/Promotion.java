@@ -1,7 +1,6 @@
 package ginja.processors.postgres;
 
 import ginja.core.GinjaException;
-import ginja.core.disk.Disk;
 import ginja.core.disk.RelativePath;
 import ginja.core.processor.Events;
 import java.util.List;
@@ -31,11 +30,6 @@ record Promotion(int parent, long point) {
         return new Promotion(timelines.last().timeline(), point);
     }
 
-    /** A mount refuses a standby's directory, so only a takeover leads to one. */
-    static boolean isPending(Disk disk) {
-        return disk.find(Layout.STANDBY_SIGNAL).isPresent();
-    }
-
     int timeline() {
         return parent + 1;
     }
@@ -58,14 +52,21 @@ record Promotion(int parent, long point) {
 
     /** An image of such a server would take the place of the commits that it has left out. */
     Optional<Hazard> shortfall(FileReader files, int written) {
-        long begin = Timelines.upTo(files, written).last().begin();
-        return written > parent && begin < point
-                ? Optional.of(
-                        new Hazard(
-                                "PostgreSQL ended its recovery at %s, but the store has WAL up to %s"
-                                        .formatted(Wal.format(begin), Wal.format(point)),
-                                "stop it, unmount, and recover from the store"))
-                : Optional.empty();
+        List<Timelines.Span> spans = Timelines.upTo(files, written).spans();
+        long begin = spans.get(spans.size() - 1).begin();
+        String ended;
+        if (written < parent) {
+            ended = "on timeline " + written;
+        } else if (written > parent && spans.size() > 1 && begin < point) {
+            ended = "at " + Wal.format(begin);
+        } else {
+            return Optional.empty();
+        }
+        return Optional.of(
+                new Hazard(
+                        "PostgreSQL ended its recovery %s, but the store has WAL up to %s"
+                                .formatted(ended, Wal.format(point)),
+                        "stop it, unmount, and recover from the store"));
     }
 
     void shipHistory(FileReader files, Events events) {

@@ -82,6 +82,15 @@ public final class Postgres implements Database {
         assertThat(tryStart(settings)).as("the server starts:%n%s", log()).isTrue();
     }
 
+    /** Returns once it answers read-only queries. */
+    public void startAsStandby(String... settings) {
+        Child started = launch(settings);
+        Wait.until(
+                "a standby that answers",
+                () -> !started.isAlive() || log().contains("ready to accept read"));
+        assertThat(started.isAlive()).as("the standby runs:%n%s", log()).isTrue();
+    }
+
     /** False if the server gave up by itself. */
     public boolean tryStart(String... settings) {
         Child started = launch(settings);

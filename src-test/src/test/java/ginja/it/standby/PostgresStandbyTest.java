@@ -3,9 +3,11 @@ package ginja.it.standby;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import ginja.it.harness.BlackBox;
+import ginja.it.harness.Bucket;
 import ginja.it.harness.Child;
 import ginja.it.harness.Command;
 import ginja.it.harness.Lab;
+import ginja.it.harness.Machine;
 import ginja.it.harness.OnEachVersion;
 import ginja.it.harness.Postgres;
 import ginja.it.harness.PostgresVersion;
@@ -47,6 +49,7 @@ class PostgresStandbyTest {
         Status status = second.mount().status();
         assertThat(status.state()).isEqualTo("protected");
         assertThat(status.images()).isZero();
+        assertThat(second.directory().resolve("ginja_promotion")).doesNotExist();
         first.database().kill();
         before.awaitEnd();
         second.lose();
@@ -216,25 +219,86 @@ class PostgresStandbyTest {
     @Tag("wide")
     @Tag("every-version")
     void aRecoveryThatEndsEarlyDoesNotReplaceWhatTheStoreHas(Lab lab) {
-        Site first = Site.withCluster(lab).boot(OPTIONS);
-        Site second = first.another("second");
-        second.standBy(OPTIONS);
-        second.database().launch("recovery_target_name=stop");
-        Wait.until("reads", () -> second.database().log().contains("ready to accept read"));
-        first.database().execute("SELECT pg_create_restore_point('stop')");
-        Recorder commits = Recorder.commit(first.database(), 10);
+        Stuck stuck = Stuck.atARecoveryTarget(lab);
+        Site site = stuck.site();
+        site.database().execute("SELECT pg_wal_replay_resume()");
+        stuck.promote().awaitExit().assertRefusal(1, "ended its recovery at");
+        site.database().execute("CHECKPOINT");
+        assertThat(site.mount().status().state()).isEqualTo("unprotected");
+
+        stuck.assertThatOnlyARecoveryGoesOn("ended its recovery at");
+    }
+
+    @Test
+    @Tag("wide")
+    @Tag("every-version")
+    void aPromotionThatACrashCutsShortIsNotMountedAgain(Lab lab) {
+        Stuck.atARecoveryTarget(lab).assertThatOnlyARecoveryGoesOn("cut short");
+    }
+
+    @Test
+    void aReplicaThatIsCopiedIntoAnEmptyMountIsNoPromotion(Lab lab) {
+        Site site = Site.empty(lab, PostgresVersion.any());
+        site.mountWith("--boot");
+        lab.check(
+                Command.shell(
+                        "cd \"$1\" && touch standby.signal && echo 15 >PG_VERSION",
+                        site.directory()));
+
+        Status status = site.mount().status();
+        assertThat(status.state()).isEqualTo("unprotected");
+        assertThat(status.reasons().toString()).contains("standby.signal makes this server");
+    }
+
+    @Test
+    @Tag("wide")
+    @Tag("every-version")
+    void withAQuorumOfTwoTheFirstCheckpointBringsProtection(Lab lab) {
+        Object[] options = Command.of(OPTIONS).with("--quorum=2").words().toArray();
+        Machine<Postgres> first =
+                Site.withCluster(lab).alsoShippingTo(new Bucket(lab).withCheapKey()).boot(options);
+        Machine<Postgres> second = first.another("second");
+        second.standBy(options);
+        second.database().startAsStandby("shared_buffers=64MB");
+        // The server spreads its own checkpoint of these pages over minutes.
+        first.database().execute("UPDATE pgbench_accounts SET abalance = 0");
         first.lose();
-        Wait.until("a pause", () -> second.database().log().contains("pausing at the end"));
 
-        Child promote = lab.start(second.ginja().launcher().with("promote", second.directory()));
-        second.mount().awaitStatus("the takeover", status -> status.state().equals("protected"));
-        second.database().execute("SELECT pg_wal_replay_resume()");
-        promote.awaitExit().assertRefusal(1, "ended its recovery at");
+        second.promote();
+        Recorder commits = Recorder.commit(second.database(), 10);
+        assertThat(second.mount().status().reasons().toString()).contains("run CHECKPOINT");
         second.database().execute("CHECKPOINT");
-        assertThat(second.mount().status().state()).isEqualTo("unprotected");
+        second.mount().awaitState("protected");
         second.lose();
-
         commits.assertAllIn(second.restore());
+    }
+
+    /** A standby that has taken the store over, and whose replay stands before some commits. */
+    private record Stuck(Site site, Recorder commits, Child promote) {
+        static Stuck atARecoveryTarget(Lab lab) {
+            Site first = Site.withCluster(lab).boot(OPTIONS);
+            Site second = first.another("second");
+            second.standBy(OPTIONS);
+            second.database().startAsStandby("recovery_target_name=stop");
+            first.database().execute("SELECT pg_create_restore_point('stop')");
+            Recorder commits = Recorder.commit(first.database(), 10);
+            first.lose();
+            Wait.until("a pause", () -> second.database().log().contains("pausing at the end"));
+
+            Child promote =
+                    lab.start(second.ginja().launcher().with("promote", second.directory()));
+            second.mount().awaitStatus("the takeover", now -> now.state().equals("protected"));
+            return new Stuck(second, commits, promote);
+        }
+
+        void assertThatOnlyARecoveryGoesOn(String problem) {
+            Child.kill(List.of(site.mount().process(), site.database().process()));
+            site.failToMount("--reboot", OPTIONS).assertRefusal(1, problem, "--recover --delta");
+
+            site.recover("--delta", "--discard-unshipped");
+            commits.assertAllIn(site.database());
+            assertThat(site.directory().resolve("ginja_promotion")).doesNotExist();
+        }
     }
 
     /** Three ways to name the state just before a row is committed. */
@@ -285,13 +349,7 @@ class PostgresStandbyTest {
 
     private static Site startReadOnly(Site site) {
         // Only Ginja's signal can make it look for WAL in time.
-        site.database().launch("wal_retrieve_retry_interval=10min");
-        Wait.until(
-                "a standby that answers",
-                () -> {
-                    assertThat(site.database().process().isAlive()).as("the standby runs").isTrue();
-                    return site.database().log().contains("ready to accept read");
-                });
+        site.database().startAsStandby("wal_retrieve_retry_interval=10min");
         return site;
     }
 
