@@ -1,5 +1,6 @@
 package ginja.core.mount;
 
+import ginja.core.format.LogPosition;
 import ginja.core.format.RootEntry;
 import ginja.core.image.ImageBuilder;
 import ginja.core.repository.Catalog;
@@ -38,6 +39,11 @@ final class Promotion implements Succession.Heir {
                     Target.LATEST,
                     restore -> restore.reachFrom(new RootChain(holding.repository()).newest()));
         }
+    }
+
+    @Override
+    public @Nullable LogPosition position() {
+        return copy.follower().map(Follower::position).orElse(null);
     }
 
     @Override

@@ -1,6 +1,7 @@
 package ginja.core.mount;
 
 import ginja.core.GinjaException;
+import ginja.core.format.LogPosition;
 import ginja.core.format.RootEntry;
 import ginja.core.image.ImageBuilder;
 import ginja.core.repository.Holding;
@@ -15,6 +16,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Takes the stores over for files that come from one of them. That one is claimed last: its root
@@ -25,6 +27,11 @@ final class Succession {
     interface Heir {
         /** Brings them as far as a store has got. It may be another than the last time. */
         void reach(Holding source);
+
+        /** How far they have followed the source's log, if that is known. */
+        default @Nullable LogPosition position() {
+            return null;
+        }
 
         /** The last chance to refuse, before the source's log is sealed. */
         void check(RootEntry newest, LogEnd unsealed);
@@ -87,6 +94,7 @@ final class Succession {
         requireCertainty();
         RootEntry entry =
                 election.announce(source.repository(), Optional.of(source), term, true)
+                        .after(heir.position())
                         .replace(source.head().epoch(), heir::check, heir::reach);
         seats.put(source.store(), heir.seat(source.repository(), entry));
         return new Won(term, List.copyOf(seats.values()));

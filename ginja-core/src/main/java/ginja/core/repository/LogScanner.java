@@ -3,9 +3,11 @@ package ginja.core.repository;
 import ginja.core.DamageException;
 import ginja.core.format.Keys;
 import ginja.core.format.LogObject;
+import ginja.core.format.LogPosition;
 import ginja.core.format.RootEntry;
 import ginja.core.store.StoredObject;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** Finds the end of the newest epoch's log, and tells uploads in flight from lost objects. */
 public final class LogScanner {
@@ -29,7 +31,19 @@ public final class LogScanner {
 
     /** Objects that later root entries have let go are not taken for the end of the log. */
     public LogEnd findEnd(RootEntry head) {
-        LogEnd end = findEnd(head.epoch().number(), head.confirmed());
+        return findEnd(head, null);
+    }
+
+    /**
+     * Spares the listing of a long log up to a point that has been read, if that is still there.
+     */
+    public LogEnd findEnd(RootEntry head, @Nullable LogPosition read) {
+        long epoch = head.epoch().number();
+        long last = read != null && read.epoch() == epoch ? read.lastObject() : 0;
+        LogEnd end = findEnd(epoch, Math.max(head.confirmed(), last - 1));
+        if (end.objects() < last) {
+            end = findEnd(epoch, head.confirmed());
+        }
         long confirmed = confirmedSince(head);
         return confirmed > end.objects() ? findEnd(end.epoch(), confirmed) : end;
     }

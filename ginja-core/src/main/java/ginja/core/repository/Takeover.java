@@ -57,6 +57,7 @@ public final class Takeover {
     private final LogScanner scanner;
     private final Writer writer;
     private final @Nullable Duration retain;
+    private @Nullable LogPosition read;
 
     /** {@code retain} is the new retention window, or null to leave it as it is. */
     public Takeover(Repository repository, Writer writer, @Nullable Duration retain) {
@@ -65,6 +66,12 @@ public final class Takeover {
         this.roots = new RootChain(repository);
         this.scanner = LogScanner.passingDamage(repository);
         this.writer = writer;
+    }
+
+    /** The caller has read the old log this far, so its end is looked for from there. */
+    public Takeover after(@Nullable LogPosition point) {
+        read = point;
+        return this;
     }
 
     /** Begins the first epoch of a repository. */
@@ -119,7 +126,7 @@ public final class Takeover {
 
     private RootEntry prepare(
             RootEntry head, BiConsumer<RootEntry, LogEnd> lastCheck, Planner planner) {
-        LogEnd unsealed = scanner.findEnd(head);
+        LogEnd unsealed = scanner.findEnd(head, read);
         lastCheck.accept(head, unsealed);
         LogEnd end = seal(unsealed);
         return next(head, end, planner.plan(head, end));

@@ -109,7 +109,7 @@ public final class Follower {
     /** Follows the history to the end of the newest log. */
     public void catchUp(Instant until) {
         RootEntry newest = roots.newest();
-        catchUp(newest, LogScanner.passingDamage(repository).findEnd(newest), until);
+        catchUp(newest, LogScanner.passingDamage(repository).findEnd(newest, position), until);
     }
 
     public void catchUp(RootEntry newest, LogEnd end, Instant until) {

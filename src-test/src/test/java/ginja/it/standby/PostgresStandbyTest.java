@@ -2,6 +2,7 @@ package ginja.it.standby;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import ginja.core.format.Keys;
 import ginja.it.harness.BlackBox;
 import ginja.it.harness.Bucket;
 import ginja.it.harness.Child;
@@ -17,13 +18,16 @@ import ginja.it.harness.Status;
 import ginja.it.harness.Wait;
 import ginja.it.harness.Workload;
 import java.io.IOException;
+import java.net.URLDecoder;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.channels.FileChannel;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.time.Instant;
 import java.util.List;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
@@ -42,9 +46,14 @@ class PostgresStandbyTest {
         Site second = hotStandby(first.another("second"));
         Recorder before = Recorder.start(first.database(), 2);
         before.awaitMore(50);
-        Wait.until("a commit on the standby", () -> !second.database().column(ROWS).isEmpty());
+        Wait.until("commits on the standby", () -> second.database().column(ROWS).size() >= 40);
+        int asked = second.bucket().network().requests().size();
 
         promote(second);
+        assertThat(logListings(second, asked))
+                .as("listings of the log, which must skip what has been applied")
+                .isNotEmpty()
+                .allMatch(after -> after.compareTo(Keys.log(1, 10)) > 0);
         Recorder after = Recorder.commit(second.database(), 20);
         Status status = second.mount().status();
         assertThat(status.state()).isEqualTo("protected");
@@ -360,6 +369,20 @@ class PostgresStandbyTest {
         System.out.printf(
                 "%s: first commit after %d ms%n",
                 site.database().version(), (System.nanoTime() - began) / 1_000_000);
+    }
+
+    /** The keys of the first epoch's log after which the later requests have listed. */
+    private static List<String> logListings(Site site, int skipped) {
+        return site.bucket().network().requests().stream()
+                .skip(skipped)
+                .map(request -> URLDecoder.decode(request.query(), StandardCharsets.UTF_8))
+                .flatMap(query -> Stream.of(query.split("&")))
+                .filter(
+                        field ->
+                                field.startsWith("start-after=")
+                                        && field.contains(Keys.logPrefix(1)))
+                .map(field -> field.substring(field.indexOf(Keys.logPrefix(1))))
+                .toList();
     }
 
     private static void awaitRows(Site standby, List<String> rows) {
