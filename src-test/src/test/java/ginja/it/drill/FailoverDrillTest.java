@@ -3,94 +3,72 @@ package ginja.it.drill;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import ginja.it.harness.BlackBox;
-import ginja.it.harness.Child;
-import ginja.it.harness.Database;
 import ginja.it.harness.Lab;
-import ginja.it.harness.Load;
-import ginja.it.harness.Machine;
 import ginja.it.harness.MySqlVersion;
 import ginja.it.harness.OnEachInnoDb;
 import ginja.it.harness.PostgresVersion;
 import java.util.List;
-import java.util.Random;
+import java.util.Locale;
 import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 
-/** Two machines that take the database from each other, under load and at S=1. */
+/** The failover drill. The suite runs a short one, and {@code ./dev drill} as many as asked. */
 @BlackBox
 @Tag("minio")
-@Tag("soak")
 @Tag("invariant-23")
-@Timeout(value = 2, unit = TimeUnit.HOURS, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
 class FailoverDrillTest {
-    private enum Fate {
-        KILLED,
-        FROZEN,
-        CUT_OFF,
-        AT_WORK
-    }
-
-    private static final int FAILOVERS = Integer.getInteger("ginja.drill.disasters", 20);
-    private static final Object[] OPTIONS = {"--safety=1", "--discard-unshipped"};
+    private static final int FAILOVERS = Integer.getInteger("ginja.drill.failovers", 4);
+    private static final int SAFETY = Integer.getInteger("ginja.drill.safety", 1);
+    private static final long BALLAST_BYTES = Long.getLong("ginja.drill.bytes", 0);
+    private static final String ROW = "%4s  %-14s %-12s %6s %13s %5s %5s %8s%n";
 
     @Test
+    void aPrimaryThatWasFrozenOrCutOffAcknowledgesNothingThatItsHeirLacks(Lab lab) {
+        FailoverDrill<?> drill =
+                new FailoverDrill<>(lab, new PostgresSubject(PostgresVersion.any(), false), 1, 0);
+
+        assertThat(drill.failOver(FailoverDrill.Fate.FROZEN).lost()).isZero();
+        assertThat(drill.failOver(FailoverDrill.Fate.CUT_OFF).lost()).isZero();
+    }
+
+    @Test
+    @Tag("soak")
+    @Timeout(value = 1, unit = TimeUnit.DAYS, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
     void postgres(Lab lab) {
-        drill(lab, new PostgresSubject(PostgresVersion.any(), false), true);
+        List<PostgresVersion> versions = PostgresVersion.all();
+        drill(lab, new PostgresSubject(versions.get(versions.size() - 1), false));
     }
 
     @OnEachInnoDb
     @Tag("innodb")
+    @Tag("soak")
+    @Timeout(value = 1, unit = TimeUnit.DAYS, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
     void innodb(MySqlVersion version, Lab lab) {
-        drill(lab, new MySqlSubject(version, false), false);
+        drill(lab, new MySqlSubject(version, false));
     }
 
-    private static <D extends Database> void drill(Lab lab, Subject<D> subject, boolean hot) {
-        Random random = lab.random();
-        Machine<D> primary = subject.prepare(lab).boot("--safety=1");
-        subject.createTables(primary.database());
-        Machine<D> standby = primary.another("second");
+    private static void drill(Lab lab, Subject<?> subject) {
+        FailoverDrill<?> drill = new FailoverDrill<>(lab, subject, SAFETY, BALLAST_BYTES);
+        System.out.printf(
+                ROW, "#", "ENGINE", "OLD PRIMARY", "S", "ACKNOWLEDGED", "LATE", "LOST", "PROMOTE");
+        FailoverDrill.Fate[] fates = FailoverDrill.Fate.values();
         for (int number = 1; number <= FAILOVERS; number++) {
-            standby.standBy(OPTIONS);
-            if (hot) {
-                standby.database().start();
-            }
-            // Only the main load: the statements of the others may be breaks, which are no
-            // failover.
-            Load<D> load = subject.startMainLoad(lab, primary.database(), random.nextLong());
-            load.awaitMore(20 + random.nextInt(200));
-            Fate fate = Fate.values()[number % Fate.values().length];
-            failOver(primary, standby, fate, hot);
-            long lost = load.lostIn(standby.database());
+            FailoverDrill.Fate fate = fates[number % fates.length];
+            FailoverDrill.Result result = drill.failOver(fate);
             System.out.printf(
-                    "%4d  %s, %s: %d acknowledged, %d lost%n",
-                    number, subject, fate, load.acknowledged(), lost);
-            assertThat(lost).as("commits lost").isZero();
-            Machine<D> old = primary;
-            primary = standby;
-            standby = old;
+                    ROW,
+                    number,
+                    subject,
+                    fate.name().toLowerCase(Locale.ROOT).replace('_', ' '),
+                    SAFETY,
+                    result.acknowledged(),
+                    result.late(),
+                    result.lost(),
+                    "%.1f s".formatted(result.promotion().toMillis() / 1000.0));
+            assertThat(result.lost()).as("commits lost").isLessThan(SAFETY);
         }
-    }
-
-    /** The old primary gets every chance to acknowledge what the new one lacks. */
-    private static void failOver(Machine<?> primary, Machine<?> standby, Fate fate, boolean hot) {
-        Child old = primary.mount().process();
-        switch (fate) {
-            case KILLED -> Child.kill(List.of(old, primary.database().process()));
-            case FROZEN -> old.signal("STOP");
-            case CUT_OFF -> primary.bucket().disconnect();
-            case AT_WORK -> {}
-        }
-        standby.promote();
-        if (!hot) {
-            standby.database().start();
-        }
-        if (fate != Fate.KILLED) {
-            old.signal("CONT");
-            primary.bucket().reconnect();
-            assertThat(old.awaitExit().exitCode()).as("fenced").isEqualTo(4);
-            primary.database().kill();
-        }
+        drill.loseAndRestore();
     }
 }

@@ -15,6 +15,8 @@ import java.util.List;
  * @param defaults the server's own settings, in place of GTIDs, small buffers and MariaDB's binlog
  */
 record MySqlSubject(MySqlVersion version, boolean defaults) implements Subject<MySql> {
+    private static final String UNLOGGED = "SET sql_log_bin = 0";
+
     @Override
     public Machine<MySql> prepare(Lab lab) {
         return defaults
@@ -28,6 +30,34 @@ record MySqlSubject(MySqlVersion version, boolean defaults) implements Subject<M
 
     @Override
     public void createTables(MySql database) {}
+
+    @Override
+    public void addBallast(MySql database, long rows) {
+        database.start(
+                version.redoSize() + "=512M",
+                "innodb_buffer_pool_size=512M",
+                "innodb_doublewrite=0");
+        database.execute(
+                UNLOGGED,
+                "CREATE DATABASE ballast",
+                "CREATE TABLE ballast.ballast (id bigint PRIMARY KEY, filler varbinary(960))");
+        for (long done = 0; done < rows; done += Sysbench.ROWS) {
+            database.execute(
+                    UNLOGGED,
+                    "INSERT INTO ballast.ballast SELECT id + %1$d, repeat(sha2(id + %1$d, 256), 15) FROM sbtest1 WHERE id <= %2$d ORDER BY id"
+                            .formatted(done, rows - done));
+        }
+        database.stop();
+        // This shrinks the redo log again.
+        database.start();
+        database.stop();
+    }
+
+    @Override
+    public long soundBallast(MySql database) {
+        return database.number(
+                "SELECT count(*) FROM ballast.ballast WHERE filler = repeat(sha2(id, 256), 15)");
+    }
 
     @Override
     public Load<MySql> startMainLoad(Lab lab, MySql database, long seed) {

@@ -31,6 +31,35 @@ record PostgresSubject(PostgresVersion version, boolean syncsWithEachWrite)
     }
 
     @Override
+    public void addBallast(Postgres database, long rows) {
+        database.start("wal_level=minimal", "max_wal_senders=0");
+        database.execute("CREATE DATABASE ballast");
+        database.psql(
+                "ballast",
+                "CREATE TABLE ballast AS SELECT id, repeat(md5(id::text), 30) AS filler FROM generate_series(1, %d) id"
+                        .formatted(rows));
+        database.stop();
+        // A mount needs a last run with a whole WAL, and no later vacuum should rewrite the rows.
+        database.start();
+        database.psql("ballast", "VACUUM (FREEZE, ANALYZE) ballast");
+        database.stop();
+    }
+
+    @Override
+    public long soundBallast(Postgres database) {
+        return Long.parseLong(
+                database.psql(
+                        "ballast",
+                        "SELECT count(*) FROM ballast WHERE filler = repeat(md5(id::text), 30)"));
+    }
+
+    @Override
+    public boolean startAsStandby(Postgres database) {
+        database.startAsStandby();
+        return true;
+    }
+
+    @Override
     public void checkpoint(Postgres database) {
         database.execute("CHECKPOINT");
     }

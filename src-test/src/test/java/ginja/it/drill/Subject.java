@@ -14,6 +14,17 @@ interface Subject<D extends Database> {
     /** Called once, on the running server. */
     void createTables(D database);
 
+    /** Gives a stopped database rows of about 1 KiB, which no load and no other check reads. */
+    void addBallast(D database, long rows);
+
+    /** Counts the rows of the ballast that are as they were written. */
+    long soundBallast(D database);
+
+    /** Starts the server on a standby, if the engine can run there. Returns whether it can. */
+    default boolean startAsStandby(D database) {
+        return false;
+    }
+
     /** Lets an image start, if the engine stands in its way. */
     default void checkpoint(D database) {}
 

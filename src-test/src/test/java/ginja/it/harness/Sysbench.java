@@ -12,9 +12,9 @@ import java.util.stream.IntStream;
 /** sysbench beside a {@link Recorder}, both running until the server goes away. */
 public final class Sysbench implements Load<MySql> {
     public static final int CONNECTIONS = 4;
+    public static final int ROWS = 20_000;
 
     private static final int THREADS = 2;
-    private static final int ROWS = 20_000;
     private static final String COUNTS = "SELECT commits FROM counted ORDER BY client";
 
     private final List<String> countsBefore;
