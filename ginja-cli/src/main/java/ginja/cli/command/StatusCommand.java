@@ -1,14 +1,13 @@
 package ginja.cli.command;
 
 import com.google.gson.JsonObject;
-import ginja.cli.cost.Projection;
-
 import ginja.cli.control.ControlClient;
 import ginja.cli.control.Reply;
 import ginja.cli.control.Request;
 import ginja.cli.control.StandbyReport;
 import ginja.cli.control.StatusReport;
 import ginja.cli.control.StoreReport;
+import ginja.cli.cost.Projection;
 import ginja.cli.output.Text;
 import java.nio.file.Path;
 import java.time.Duration;

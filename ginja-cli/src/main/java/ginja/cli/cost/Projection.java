@@ -4,8 +4,8 @@ import java.util.List;
 import java.util.stream.Collectors;
 
 /**
- * A month at the pace that a mount has kept since it settled. Programs read the fields that are
- * not {@link #INTERNAL}, so none of those is ever renamed or removed.
+ * A month at the pace that a mount has kept since it settled. Programs read the fields that are not
+ * {@link #INTERNAL}, so none of those is ever renamed or removed.
  *
  * @param seconds how long that pace was measured
  * @param observation for {@code ginja cost}, as are the time-outs and the heartbeat
@@ -20,7 +20,11 @@ public record Projection(
         double heartbeatSeconds) {
     /** They reach {@code ginja cost}, and {@code status --json} leaves them out. */
     public static final List<String> INTERNAL =
-            List.of("observation", "batch_timeout_seconds", "safety_timeout_seconds", "heartbeat_seconds");
+            List.of(
+                    "observation",
+                    "batch_timeout_seconds",
+                    "safety_timeout_seconds",
+                    "heartbeat_seconds");
 
     /**
      * The requests are those really made, scaled to a month. Their price is before any free tier.
@@ -42,7 +46,10 @@ public record Projection(
         return "%s a month at the prices of %s, going by the last %s"
                 .formatted(
                         Figures.dollars(monthlyUsd),
-                        stores.stream().map(Store::title).distinct().collect(Collectors.joining(" and ")),
+                        stores.stream()
+                                .map(Store::title)
+                                .distinct()
+                                .collect(Collectors.joining(" and ")),
                         Figures.roughly(seconds));
     }
 }

@@ -183,7 +183,11 @@ final class LiveFiles {
                     .findFirst()
                     .ifPresentOrElse(
                             name -> disk.link(name, path),
-                            () -> disk.makeSymlink(path, inode.target(), ownership.of(inode.attributes())));
+                            () ->
+                                    disk.makeSymlink(
+                                            path,
+                                            inode.target(),
+                                            ownership.of(inode.attributes())));
         }
     }
 
