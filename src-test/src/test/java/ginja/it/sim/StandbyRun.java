@@ -57,6 +57,7 @@ final class StandbyRun implements Standby.Host {
                 world.scheduler.narrate(
                         () -> mount.process.name + (asked ? " is promoted" : " fails over"));
                 promoting = true;
+                world.announce();
                 try {
                     Protection protection = standby.promote(!asked);
                     over = true;

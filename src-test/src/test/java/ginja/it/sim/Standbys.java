@@ -78,8 +78,11 @@ final class Standbys {
         world.await(() -> fresh.mount.standby.ready, "a standby");
         List<Mount> armed = following().stream().filter(mount -> mount.standby.automatic).toList();
         armed.forEach(mount -> mount.standby.promoting = false);
-        world.scheduler.suspend(3 * StandbyRun.FAILOVER_AFTER.toNanos());
-        if (armed.stream().anyMatch(mount -> mount.standby.promoting)) {
+        world.awaitAtMost(
+                3 * StandbyRun.FAILOVER_AFTER.toNanos(),
+                () -> armed.stream().anyMatch(mount -> mount.standby.promoting));
+        // A crash may have been on its way since before the faults stopped.
+        if (writer.isServing() && armed.stream().anyMatch(mount -> mount.standby.promoting)) {
             throw Violation.of(
                     23, "a standby fails over from %s, which is alive", writer.process.name);
         }
