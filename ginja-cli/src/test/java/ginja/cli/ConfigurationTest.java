@@ -66,6 +66,15 @@ class ConfigurationTest {
     }
 
     @Test
+    void aKeyLeftInTheFileNeitherDiscardsCommitsNorStopsARejoin() throws IOException {
+        String toml = "resume = true\ndiscard-unshipped = true";
+        assertThat(value(configure(toml, Map.of(), "standby", "--resume"), "--discard-unshipped"))
+                .isEqualTo(false);
+        assertThat(value(configure(toml, Map.of(), "standby", "--discard-unshipped"), "--resume"))
+                .isEqualTo(false);
+    }
+
+    @Test
     void oneFileServesAMountAndItsStandby() throws IOException {
         String toml =
                 """

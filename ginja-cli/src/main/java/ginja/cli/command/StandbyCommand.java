@@ -87,6 +87,12 @@ public final class StandbyCommand implements Callable<Integer> {
                     "For a service: if the directory was last a primary's, as after a promotion, do as mount --reboot does.")
     boolean resume;
 
+    /**
+     * Known, so that a mount's config does not make it take the empty mount point for the files.
+     */
+    @Option(names = "--data", hidden = true)
+    @Nullable Path data;
+
     @Mixin CoverOptions cover;
     @Mixin ProtectionOptions protection;
 
@@ -115,7 +121,7 @@ public final class StandbyCommand implements Callable<Integer> {
             if (resume && Reboot.wasPrimary(setup)) {
                 coverage.reopen();
                 monitor.watch(process::figures);
-                return process.run(Reboot.check(setup), false);
+                return process.run(Reboot.resume(setup), false);
             }
             Directories.requireNoVolumes(files);
             Following following =
@@ -139,6 +145,11 @@ public final class StandbyCommand implements Callable<Integer> {
 
     private void checkUsage() {
         Pacing.checkStandby(poll, failoverAfter);
+        if (data != null) {
+            throw new UsageException(
+                    "a standby keeps its files under its mount, and --data names " + data,
+                    "move them into %s, and drop the option or its key".formatted(directory));
+        }
         if (failoverAfter != null && !delay.isZero()) {
             throw new UsageException(
                     "--delay and --failover-after exclude each other",

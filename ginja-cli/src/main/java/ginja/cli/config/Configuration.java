@@ -40,6 +40,7 @@ public final class Configuration {
     private static final List<Set<String>> CHOICES =
             List.of(
                     Set.of("boot", "reboot", "recover", "auto"),
+                    Set.of("resume", "discard-unshipped"),
                     Set.of(NEW_PASSPHRASE, "new-passphrase-file", "new-passphrase-command"),
                     Set.of("to", "to-mark", "to-lsn", "before-xid"),
                     Set.of(PASSPHRASE, "passphrase-file", "passphrase-command", "no-encryption"));

@@ -10,6 +10,7 @@ import ginja.core.mount.Protection;
 import ginja.core.mount.Replacement;
 import ginja.core.mount.Setup;
 import ginja.core.mount.Standby;
+import ginja.core.platform.Task;
 import ginja.core.restore.Restored;
 import ginja.fuse.RawNames;
 import ginja.fuse.ServiceManager;
@@ -35,6 +36,8 @@ public final class Following implements Standby.Host {
             Standby.Options options, Duration poll, Hook whenReady, Hook whenPromoted) {}
 
     private static final Logger LOG = System.getLogger(Following.class.getName());
+
+    private static final Duration INCLUDES_PATIENCE = Duration.ofSeconds(2);
 
     private record Order(Request.Verb verb, CompletableFuture<Reply> reply) {}
 
@@ -158,7 +161,7 @@ public final class Following implements Standby.Host {
                 }
                 standby().promoteServer(protection);
             } finally {
-                mount.includeAfterPromotion(protection);
+                include(protection);
             }
             mount.setCaching(true);
             wishes.whenPromoted().run(mountpoint);
@@ -171,6 +174,21 @@ public final class Following implements Standby.Host {
                     Logger.Level.ERROR,
                     () -> "the store has been taken over, but " + GinjaException.describe(e));
             fail(e);
+        }
+    }
+
+    /** A hung disk under an included path must not keep the server from starting. */
+    private void include(Protection protection) {
+        Task<Protection> including =
+                Task.start(
+                        setup.platform(),
+                        "includes",
+                        () -> {
+                            mount.includeAfterPromotion(protection);
+                            return protection;
+                        });
+        if (including.await(INCLUDES_PATIENCE)) {
+            including.join();
         }
     }
 

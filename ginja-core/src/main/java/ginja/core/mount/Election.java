@@ -31,7 +31,7 @@ record Election(Setup setup, StateFile states) {
         StaleException(String directory, String evidence) {
             super(
                     "cannot reboot: %s is a stale copy: %s".formatted(directory, evidence),
-                    "use --recover on an empty directory to get the newest state, or --boot with a new prefix to keep this one");
+                    "to follow the new primary, run ginja standby without --resume; to replace it, use --recover on an empty directory; to keep this copy, --boot with a new prefix");
             this.evidence = evidence;
         }
 

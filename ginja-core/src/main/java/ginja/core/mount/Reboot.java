@@ -71,6 +71,20 @@ public final class Reboot implements Startup {
         return !states.all().isEmpty() && !states.isStandby();
     }
 
+    /** Says first if another has taken over, as no remedy for the files is of use then. */
+    public static Reboot resume(Setup setup) {
+        Answers<Optional<Holding>> survey = setup.survey();
+        StateFile states = new StateFile(setup.disk(), setup.platform());
+        Answers<Vote> votes =
+                survey.then(setup.platform(), (store, holding) -> Vote.of(setup, states, holding));
+        for (Vote vote : votes.values().values()) {
+            if (vote.kind() == Vote.Kind.STALE) {
+                throw new Election.StaleException(setup.directory(), vote.evidence());
+            }
+        }
+        return check(setup, survey);
+    }
+
     public static Reboot check(Setup setup) {
         return check(setup, setup.survey());
     }

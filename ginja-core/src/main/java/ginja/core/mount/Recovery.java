@@ -4,6 +4,7 @@ import ginja.core.GinjaException;
 import ginja.core.disk.DataDirectory;
 import ginja.core.disk.Disk;
 import ginja.core.disk.RelativePath;
+import ginja.core.format.Heat;
 import ginja.core.format.RootEntry;
 import ginja.core.repository.Catalog;
 import ginja.core.repository.Holding;
@@ -167,7 +168,9 @@ public final class Recovery implements Startup {
             Baseline baseline = files.restore().baseline();
             restored = files.restore().publish(setup.accounts(), () -> {});
             succession.finish(won);
-            setup.warmUp().load(setup.disk(), restored.heat());
+            // Beside the rest, as a standby is already timing this writer's silence.
+            List<Heat> heat = restored.heat();
+            setup.platform().start("warm-up", () -> setup.warmUp().load(setup.disk(), heat));
             LiveTree tree = Protection.scan(setup, files.restore().processor(), baseline);
             return new Protection(election, tree, baseline).serve(won.term(), won.seats());
         } finally {

@@ -41,7 +41,7 @@ public record Replacement(boolean discardsUnshipped, Runnable requireUnused) {
                                 .ifPresent(
                                         loss -> {
                                             throw new GinjaException(
-                                                    "%s %s, and --delta would destroy them"
+                                                    "%s %s, and restoring onto it would destroy them"
                                                             .formatted(directory, loss),
                                                     "keep them with mount --reboot or by restoring elsewhere, or add --discard-unshipped");
                                         });

@@ -11,6 +11,7 @@ import ginja.core.repository.Takeover;
 import ginja.core.restore.Sources;
 import ginja.core.store.Answers;
 import ginja.core.store.RetryingStore;
+import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -102,8 +103,9 @@ final class Succession {
 
     /** Once the files are in place, the directory is the writer that it has claimed to be. */
     void finish(Won won) {
-        election.states()
-                .all()
+        // A crash must leave a standby for as long as any claim is unfinished.
+        election.states().all().stream()
+                .sorted(Comparator.comparing(LocalState::isStandby))
                 .forEach(
                         state -> election.states().write(state.recovered(won.term().generation())));
     }

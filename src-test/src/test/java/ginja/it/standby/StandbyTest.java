@@ -26,6 +26,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.util.List;
+import java.util.Map;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -224,6 +225,10 @@ class StandbyTest {
         assertThat(copy.resolve("note")).hasContent("two");
         tryStandby(ginja, data, service).assertRefusal(4, "took the store over");
         ginja.failToMount("--auto", data).assertRefusal(4, "took the store over");
+        lab.check(Command.shell("rm -r \"$1\"/*", data));
+        tryStandby(ginja, data, service).assertRefusal(4, "without --resume");
+        tryStandby(ginja.withEnvironment(Map.of("GINJA_DATA", data.toString())), lab.path("top"))
+                .assertRefusal(2, "--data");
         Path restored = lab.path("restored");
         assertThat(ginja.restore(restored).assertSuccess().output()).doesNotContain("dropped.conf");
         assertThat(restored.resolve("note")).hasContent("two");
