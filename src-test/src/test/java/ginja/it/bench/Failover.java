@@ -17,7 +17,7 @@ import java.util.stream.Collectors;
 final class Failover {
     private static final int LARGE = 10;
     private static final int LOAD_SECONDS = 10;
-    private static final int CURVE_SECONDS = 15;
+    private static final int CURVE_SECONDS = 12;
     private static final int EARLY_SECONDS = 5;
     private static final String WARM = "warm";
     private static final String COLD = "cold";
@@ -26,11 +26,13 @@ final class Failover {
 
     private final Rig rig;
     private final Rounds rounds;
+    private final SlowDisk disk;
     private final Map<String, Map<String, List<List<Double>>>> curves = new LinkedHashMap<>();
 
     Failover(Rig rig) {
         this.rig = rig;
         this.rounds = rig.rounds().fewer();
+        this.disk = rig.lab().own(new SlowDisk(rig.lab()));
     }
 
     void measure() {
@@ -48,6 +50,10 @@ final class Failover {
             measure(engine, 1);
             measure(engine, LARGE);
         }
+        rig.report()
+                .paragraph(
+                        "The large database, with its files evicted from the kernel's cache just before the promotion, and a disk of %,d reads a second."
+                                .formatted(SlowDisk.READS_A_SECOND));
         rig.report()
                 .table(
                         "Engine",
@@ -89,12 +95,11 @@ final class Failover {
         before = relay.bytes();
         pair.join();
         double rejoin = relay.bytes() - before;
+        pair.stopCounting();
 
         List<Times> times = new ArrayList<>();
         for (int round = 0; round < rounds.count(); round++) {
-            if (round > 0) {
-                pair.join();
-            }
+            pair.join();
             failUnderLoad(engine, pair, LOAD_SECONDS);
             times.add(new Times(pair.promote(), pair.recoverWithoutGinja()));
         }
@@ -113,9 +118,14 @@ final class Failover {
                         "%.1f%%".formatted(rejoin / megabytes / 1e4),
                         "%.1f%%".formatted(100 * rejoin / dump));
         if (size == LARGE) {
-            curves.put(
-                    engine.toString(),
-                    rounds.play(List.of(COLD, WARM), start -> curve(engine, pair, start)));
+            Map<String, List<List<Double>>> starts = new LinkedHashMap<>();
+            // The order turns, so that each kind of start meets both sides.
+            for (int turn = 0; turn < 2 * (rounds.count() + rounds.count() % 2); turn++) {
+                String start = (turn + 1) % 4 < 2 ? COLD : WARM;
+                starts.computeIfAbsent(start, first -> new ArrayList<>())
+                        .add(curve(engine, pair, start));
+            }
+            curves.put(engine.toString(), starts);
         }
         pair.remove();
     }
@@ -124,9 +134,11 @@ final class Failover {
         pair.join(start.equals(COLD) ? new Object[] {"--warm-up=0"} : new Object[0]);
         failUnderLoad(engine, pair, 1);
         pair.evictStandby();
+        disk.limit(pair.standbyPid());
         pair.promote();
         Child load = engine.startLoad(pair.database(), CURVE_SECONDS + 1);
         List<Double> rates = engine.rates(load.awaitExit().assertSuccess());
+        disk.release();
         pair.settle();
         return rates.subList(0, CURVE_SECONDS);
     }

@@ -89,6 +89,6 @@ record MySqlEngine(Rig rig) implements Engine<MySql> {
 
     @Override
     public String toString() {
-        return MySqlVersion.mysql().toString();
+        return MySqlVersion.mysql().name().replace("mysql-", "MySQL ");
     }
 }

@@ -19,7 +19,7 @@ final class Pair<D extends Database> {
     private Side standby;
 
     private final class Side {
-        final Ginja ginja;
+        Ginja ginja;
         final D database;
         Mount mount;
 
@@ -33,7 +33,7 @@ final class Pair<D extends Database> {
         }
     }
 
-    /** Only the first primary's traffic goes through the relay, which counts it. */
+    /** At first, the primary's traffic goes through the relay, which counts it. */
     Pair(Rig rig, Engine<D> engine, Path directory) {
         this.rig = rig;
         this.engine = engine;
@@ -44,6 +44,12 @@ final class Pair<D extends Database> {
                 new Side(
                         store.ginja(rig.lab(), store.port(), prefix),
                         rig.lab().directory(store.newPrefix()));
+    }
+
+    /** Makes both sides alike, from the standby's next start. */
+    void stopCounting() {
+        standby.ginja = primary.ginja;
+        standby.mount.unmount();
     }
 
     D database() {
@@ -94,6 +100,10 @@ final class Pair<D extends Database> {
                                         "umount -l \"$1\"; sync; find \"$1\" -type f -size +256k -exec dd if={} iflag=nocache count=0 status=none ';'",
                                         standby.directory())
                                 .under("unshare", "--mount"));
+    }
+
+    long standbyPid() {
+        return standby.mount.process().pid();
     }
 
     /** Returns the seconds from the start of the command to the end of the first commit. */
