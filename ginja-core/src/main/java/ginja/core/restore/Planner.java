@@ -168,7 +168,7 @@ final class Planner {
                 .orElseThrow(
                         () ->
                                 new UsageException(
-                                        "--to-lsn and --before-xid are for PostgreSQL, and this store's processor is %s"
+                                        "this store's processor, %s, knows neither --to-lsn nor --before-xid"
                                                 .formatted(processor.name()),
                                         "use --to TIME, which ginja log helps to find"));
     }

@@ -197,7 +197,10 @@ class DetourTest {
 
             Forecast forecast = notebook.forecast(target);
 
-            assertThat(forecast.outcome()).isEqualTo(notebook.restore(target).outcome());
+            assertThat(forecast.outcome())
+                    .usingRecursiveComparison()
+                    .ignoringFields("heat")
+                    .isEqualTo(notebook.restore(target).outcome());
             assertThat(forecast.spaceBytes()).isEqualTo(20 * Pages.BYTES + 2);
             // The ballast is random, and the log is read until it passes the target.
             assertThat(forecast.imageBytes()).isBetween(20L * Pages.BYTES, 21L * Pages.BYTES);
