@@ -3,16 +3,21 @@ package ginja.it.quorum;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import ginja.it.harness.BlackBox;
+import ginja.it.harness.Bucket;
 import ginja.it.harness.Command;
 import ginja.it.harness.Ginja;
 import ginja.it.harness.Lab;
 import ginja.it.harness.Mount;
 import ginja.it.harness.Status;
+import ginja.it.harness.Wait;
+import ginja.it.store.FaultProxy;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
+import java.util.List;
 import java.util.UUID;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -49,6 +54,37 @@ class MembershipTest {
                 .assertRefusal(2, "more than half", "--quorum 2");
         on(lab, "a", "a").failToMount("--boot", data, PLAIN).assertRefusal(2, "given twice");
         assertThat(lab.path("a")).doesNotExist();
+    }
+
+    @Test
+    @Tag("minio")
+    void aRecoveryNoticesCommitsThatPassTheStoreWhichItReads(Lab lab) {
+        List<Bucket> near = Stream.generate(() -> new Bucket(lab, "s3")).limit(3).toList();
+        List<Bucket> far = near.stream().map(Bucket::fromAnotherMachine).toList();
+        Path data = lab.directory("data");
+        write(lab, data, "one");
+        Mount primary =
+                Ginja.on(lab, near).mount("--boot", data, PLAIN, "--quorum=2", "--safety=1");
+        primary.awaitStatus("three current stores", Status::allStoresCurrent);
+        near.get(0).disconnect();
+
+        Predicate<FaultProxy.Request> pack = request -> request.path().contains("/pack-");
+        Bucket source = far.get(0);
+        source.network().inject(pack, FaultProxy.Fault.hang(), Bucket.ALWAYS);
+        Path copy = lab.path("copy");
+        Mount recovery =
+                Ginja.on(lab, far)
+                        .startMount("--recover", copy, PLAIN, "--quorum=2", "--take-over");
+        Wait.until("a read of the first store", () -> source.count(pack) > 0);
+        recovery.process().signal("STOP");
+        write(lab, data, "two");
+        primary.kill();
+        source.disconnect();
+        source.reconnect();
+        recovery.process().signal("CONT");
+
+        recovery.awaitReady(Wait.PATIENCE);
+        assertThat(copy.resolve("note")).hasContent("two");
     }
 
     @Test

@@ -55,15 +55,12 @@ enum PlantedFault {
             "log/QuorumQueue", "agrees.test(lane)) >= quorum) {", "agrees.test(lane)) >= 1) {"),
     BROKEN_STORE_IN_A_QUORUM(
             "log/QuorumQueue", "!lane.broken && agrees.test(lane)", "agrees.test(lane)"),
-    EXPOSURE_FORGOTTEN("log/QuorumQueue", "exposed |= unprotected;", ""),
     DEAD_STORE_NEVER_LEFT("log/Log", "queue.shouldLeave(writer.lane, bytes, bulk, now)", "false"),
     LONGEST_LOG_WINS(
             "repository/Reach",
             "Comparator.comparingLong(Reach::generation)",
             "Comparator.comparingLong(Reach::sequence)"),
     FIRST_STORE_WINS("restore/Sources", ".thenComparing(this::reach)", ""),
-    NEWER_STORE_IGNORED_AT_TAKEOVER(
-            "mount/Succession", "sources.isOvertakenBy(other, newest, end)", "false"),
     RETURNING_STORE_NOT_COMPARED("mount/Seat", "parentOf(entry, false)", "parentOf(entry, true)"),
     STANDBY_PASSES_A_BREAK("restore/Follower", "if (brokenBy != null) {", "if (false) {"),
     PROMOTED_BEFORE_THE_SEAL(
@@ -86,11 +83,9 @@ enum PlantedFault {
                     CEILING_NOT_CHECKED,
                     COLLECTED_TAKEN_FOR_DAMAGED,
                     BROKEN_STORE_IN_A_QUORUM,
-                    EXPOSURE_FORGOTTEN,
                     DEAD_STORE_NEVER_LEFT,
                     LONGEST_LOG_WINS,
                     FIRST_STORE_WINS,
-                    NEWER_STORE_IGNORED_AT_TAKEOVER,
                     PROMOTED_BEFORE_THE_SEAL,
                     CUT_NOT_REPEATED,
                     BRANCH_POINT_IGNORED);
